@@ -1,0 +1,1 @@
+"""Bytes in, blocks of samples out. Private: users import from `tracker`."""

@@ -1,0 +1,94 @@
+"""What every source gives: a description of its stream, then blocks of samples."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from threading import Event
+from typing import Self
+
+import numpy as np
+
+Notify = Callable[[str], None]
+"""Receives one line for the user: a warning, or an event on a live source."""
+
+
+class SourceError(ValueError):
+    """Input that cannot be read. The message is one line that names the cause and the cure."""
+
+
+@dataclass(frozen=True, slots=True)
+class SourceOptions:
+    """What the user said about a source. These win over its header, which wins over its name."""
+
+    format: str | None = None
+    rate_hz: float | None = None
+    center_hz: float | None = None
+    channels: int | None = None
+    """How many channels a headerless stream interleaves."""
+    channel: tuple[str, ...] = ()
+    """The channels to keep, by name or number; all of them when empty."""
+    iq: bool = False
+    swap_iq: bool = False
+    socket: str = "sub"
+    bind: bool = False
+
+
+@dataclass(slots=True)
+class StreamInfo:
+    """A stream as it begins. Blocks carry later changes of rate and centre."""
+
+    name: str
+    container: str
+    format: str
+    real: bool
+    channels: tuple[str, ...] = ("0",)
+    rate_hz: float | None = None
+    center_hz: float | None = None
+    utc_ns: int | None = None
+    """When sample 0 was taken, in nanoseconds since 1970."""
+    length: int | None = None
+    """Samples per channel, when known."""
+    clip_level: float | None = None
+    """A real or imaginary part this large sits on the converter's rail."""
+    origins: dict[str, str] = field(default_factory=dict)
+    """Where each field above came from: "flag", "header", "file name", "assumed", ..."""
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Consecutive samples. No gap or retune lies inside a block."""
+
+    samples: np.ndarray
+    """[channel, n], floating point, real or complex. NaN marks a bad sample."""
+    start: int
+    """Stream index of the first sample. It never goes back; a jump forward is a gap of known length."""
+    rate_hz: float | None = None
+    center_hz: float | None = None
+    utc_ns: int | None = None
+    """When the first sample was taken, if the source has just learned it."""
+    gap: bool = False
+    """An unknown number of samples was lost just before."""
+
+
+class Source(ABC):
+    """An open input. Whoever opens it closes it."""
+
+    info: StreamInfo
+    live: bool = False
+    """True when the sender cannot be slowed down, so that a slow reader has to skip."""
+
+    @abstractmethod
+    def blocks(self, stop: Event, start: int = 0) -> Iterator[Block]:
+        """Yield blocks until the input ends or `stop` is set, which is noticed within 0.1 s.
+
+        A file begins at the first sample whose stream index is `start` or more; other sources ignore it.
+        """
+
+    def close(self) -> None:  # noqa: B027 (a source may hold nothing open)
+        """Release files and sockets."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()

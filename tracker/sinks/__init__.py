@@ -1,0 +1,1 @@
+"""Where results go. No sink holds analysis logic."""

@@ -1,0 +1,1 @@
+"""Cuts a stream of samples into windows for the core."""
