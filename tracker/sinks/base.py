@@ -1,5 +1,10 @@
 """What a sink is told, in order: `start`, then any of `write`, `status` and `show`, then `finish`."""
 
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
 from tracker.records import End, Header, Status
 from tracker.results import Results, Snapshot
 
@@ -29,3 +34,36 @@ class Sink:
 
     def close(self) -> None:
         """Release the file or port. Always called, even when `start` or `finish` was not."""
+
+
+class FileSink(Sink):
+    """A sink that writes one file, and leaves the disk as it found it unless the run gets as far as `start`.
+
+    Subclasses write to `file` (binary) from `start` on, and call this class's `start` and `close`.
+    """
+
+    def __init__(self, path: str | Path, force: bool = False) -> None:
+        self.path = Path(path)
+        self._started = False
+        self._created = not os.path.lexists(path)
+        if self.path.is_file() and not force:
+            raise ValueError(f"{path} exists: choose another name, or add --force to replace it")
+        try:
+            self.file = self.path.open("xb" if self._created else "ab")
+        except OSError as error:
+            raise ValueError(f"cannot write {path}: {error.strerror}; choose another path") from None
+
+    def start(self, header: Header) -> None:
+        if not self._started and stat.S_ISREG(os.fstat(self.file.fileno()).st_mode):
+            self.file.seek(0)
+            self.file.truncate()
+        self._started = True
+
+    def finish(self, end: End) -> None:
+        self.file.flush()
+
+    def close(self) -> None:
+        with suppress(OSError):  # what could not be written has failed `write` or `finish` already
+            self.file.close()
+        if self._created and not self._started:
+            self.path.unlink(missing_ok=True)

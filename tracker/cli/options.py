@@ -1,0 +1,160 @@
+"""The flags that several commands share, and what they turn into. Nothing heavy is imported here."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import math
+import re
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sources.block import SourceOptions
+
+_PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
+
+
+def hertz(text: str) -> float:
+    """A frequency or a rate, as 2.4e6, 2.4M or 2.4MHz."""
+    try:
+        number, prefix = re.fullmatch(r"(.*?)\s*([kKMG]?)(?i:hz|sps|s/s)?", text).groups()  # type: ignore[union-attr]
+        value = float(number) * _PREFIXES[prefix]
+    except (ValueError, AttributeError):
+        value = math.nan
+    if not math.isfinite(value):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a frequency: write it as 2.4e6, 2.4M or 250k")
+    return float(f"{value:.15g}")  # 433.92M is 433920000 exactly
+
+
+def rate(text: str) -> float:
+    if (value := hertz(text)) <= 0:
+        raise argparse.ArgumentTypeError(f"a rate is above 0, not {text}")
+    return value
+
+
+def band(text: str) -> tuple[float, float]:
+    low, colon, high = text.partition(":")
+    if not colon:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a band: write it as --band=-5k:20k")
+    return hertz(low), hertz(high)
+
+
+def seconds(text: str) -> float:
+    """A time, as 0.5, 0.5s or 500ms."""
+    from tracker.pipeline.spans import parse_seconds
+
+    value = parse_seconds(text if text[-1:].isalpha() else text + "s")
+    if value is None:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time: write it as 0.5, 0.5s or 500ms")
+    return value
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a count: give a whole number from 1 up")
+    return int(text)
+
+
+def port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port: give a number up to 65535")
+    return int(text)
+
+
+def add_source_options(parser: argparse.ArgumentParser) -> None:
+    """How to read the samples. Each flag is stored under the name of its `SourceOptions` field."""
+    add = parser.add_argument_group(
+        "input (these win over a header, which wins over a file name)"
+    ).add_argument
+    add("--rate", dest="rate_hz", type=rate, metavar="HZ", help="sample rate, as 2.4e6 or 2.4M")
+    add("--center", dest="center_hz", type=hertz, metavar="HZ", help="the radio frequency at 0 Hz")
+    add(
+        "--format",
+        metavar="TYPE",
+        help="sample type of raw input: cf32, cf64, cs16, cs8, cu8, f32, f64, s16, ... "
+        "(a socket or pipe is assumed to carry cf32)",
+    )
+    add("--channels", type=count, metavar="N", help="how many channels raw input interleaves")
+    add(
+        "--channel",
+        action="append",
+        metavar="NAME",
+        help="keep only this channel, by name or number (repeatable)",
+    )
+    add("--iq", action="store_true", help="read two real channels as I and Q")
+    add("--swap-iq", action="store_true", help="mend a mirrored spectrum")
+
+
+def add_live_options(parser: argparse.ArgumentParser) -> None:
+    """How to reach a live source. Each flag is stored under the name of its `SourceOptions` field."""
+    add = parser.add_argument_group("live input").add_argument
+    add(
+        "--socket",
+        choices=("sub", "pull", "req"),
+        default="sub",
+        help="ZeroMQ socket that faces a PUB, PUSH or REP sender (default: sub)",
+    )
+    add("--bind", action="store_true", help="bind the input socket instead of connecting it")
+
+
+def source_options(args: argparse.Namespace, **overrides: Any) -> SourceOptions:
+    """The `SourceOptions` fields that stand in `args`, unless overridden."""
+    from sources.block import SourceOptions
+
+    given = _given(args, [field.name for field in dataclasses.fields(SourceOptions)])
+    fields: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in given.items()}
+    return SourceOptions(**fields | overrides)
+
+
+def add_tracking_options(parser: argparse.ArgumentParser) -> None:
+    """What to count. Each flag is stored under the name of its `Tracker` keyword."""
+    add = parser.add_argument_group("tracking").add_argument
+    add("--window", metavar="SIZE", help="samples, a time such as 0.5s, or all (default: 1024)")
+    add("--hop", metavar="SIZE", help="step between windows, in samples or time (default: half a window)")
+    add(
+        "--band",
+        dest="band_hz",
+        type=band,
+        metavar="LOW:HIGH",
+        help="count only here: offsets, or RF when the centre is known, as --band=-5k:20k",
+    )
+    add(
+        "--criterion",
+        metavar="RULE",
+        help="the rule that sets the order: auto (default), q1, q2, aic, mdl, map, waic, wmdl or wmap",
+    )
+    add(
+        "--false-alarm",
+        type=float,
+        metavar="P",
+        help="chance per window that auto counts a tone that is not there (default: 0.001)",
+    )
+    add("--max-order", type=int, metavar="Q", help="most tones in a window (default: from the window)")
+    add("--full-ladder", action="store_true", help="fit every order up to --max-order, and report all rules")
+    add("--ignore-dc", action="store_true", help="do not count a tone at 0 Hz")
+    add("--min-snr", dest="min_snr_db", type=float, metavar="DB", help="drop tones below this SNR")
+    add(
+        "--dynamic-range",
+        dest="dynamic_range_db",
+        type=float,
+        metavar="DB",
+        help="drop tones this far below the strongest",
+    )
+    add(
+        "--min-duration",
+        dest="min_duration_s",
+        type=seconds,
+        metavar="TIME",
+        help="announce a track only once it has lasted this long",
+    )
+
+
+def tracking_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """The `Tracker` keywords that the user gave, for `tracker.pipeline.resolve_settings`."""
+    from tracker.settings import Settings
+
+    return _given(args, [field.name for field in dataclasses.fields(Settings)])
+
+
+def _given(args: argparse.Namespace, names: list[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(args, name, None)) is not None}

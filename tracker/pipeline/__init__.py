@@ -1,0 +1,1 @@
+"""From a source to sinks: threads, bounded queues, counters and stopping."""

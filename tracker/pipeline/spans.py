@@ -1,0 +1,25 @@
+"""Lengths as people write them: a number of samples, or a time."""
+
+import re
+
+_SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
+_TIME = re.compile(rf"((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{{1,2}})?)\s*({'|'.join(_SECONDS)})")
+
+
+def parse_seconds(text: str) -> float | None:
+    """The seconds in "0.5s", "20ms" or "31d", or None if the text is no time."""
+    match = _TIME.fullmatch(text.strip())
+    return float(match[1]) * _SECONDS[match[2]] if match else None
+
+
+def to_samples(name: str, span: int | str, rate_hz: float | None) -> int:
+    """The samples in the setting `name`, given as 1024, "1024" or "0.5s"."""
+    if not isinstance(span, str):
+        return span
+    if re.fullmatch(r"[-+]?\d{1,18}", span):
+        return int(span)
+    if (seconds := parse_seconds(span)) is None:
+        raise ValueError(f"{name} {span!r} is neither a number of samples nor a time such as 0.5s or 20ms")
+    if rate_hz is None:
+        raise ValueError(f"{name} {span} is a time, but the sample rate is unknown: give --rate")
+    return round(seconds * rate_hz)
