@@ -1,0 +1,94 @@
+"""Sending on PUB or PUSH, either without ever waiting or without ever losing a message."""
+
+import time
+from threading import Event, Thread
+from typing import Literal
+
+import zmq
+
+from sources.wire.curve import Keys
+from sources.wire.link import POLL_MS, Link
+
+_GRACE_S = 0.5
+"""How long queued messages get to leave when we may not wait for them."""
+_MAX_SUBSCRIPTION_BYTES = 2**16
+
+
+class Sender:
+    """Sends single-frame messages. Setting `stop` ends every wait.
+
+    A `lossless` sender slows down for its slowest peer, as PUSH always does. Otherwise a subscriber that
+    falls `queue` messages behind misses the next ones, and holds up nobody.
+    """
+
+    def __init__(
+        self,
+        endpoint: str,
+        kind: Literal["pub", "push"] = "pub",
+        *,
+        lossless: bool = False,
+        bind: bool = True,
+        keys: Keys | None = None,
+        stop: Event | None = None,
+        queue: int = 1000,
+    ) -> None:
+        self.lossless = lossless or kind == "push"
+        self._stop = stop or Event()
+        self._push = kind == "push"
+        options: dict[int, int | bytes] = {
+            zmq.SNDHWM: queue,
+            zmq.SNDTIMEO: POLL_MS,
+            zmq.MAXMSGSIZE: _MAX_SUBSCRIPTION_BYTES,
+        }
+        if self._push:
+            options[zmq.IMMEDIATE] = 1  # queue nothing for a peer that is not there
+        elif lossless:
+            options[zmq.XPUB_NODROP] = 1
+        self._link = Link(
+            zmq.PUSH if self._push else zmq.XPUB, endpoint, bind=bind, keys=keys, options=options
+        )
+        self.endpoint = self._link.endpoint
+        self._subscriptions = 0
+        self._next_look = 0.0
+
+    def has_peer(self) -> bool:
+        """Whether a message sent now would have somebody to go to."""
+        socket = self._link.socket
+        if self._push:
+            return bool(socket.poll(0, zmq.POLLOUT))
+        while socket.poll(0):
+            self._subscriptions += {b"\x01": 1, b"\x00": -1}.get(socket.recv()[:1], 0)
+        return self._subscriptions > 0
+
+    def wait_for_peer(self) -> bool:
+        """Block until somebody is there to receive. False if stopped first."""
+        while not self.has_peer():
+            if self._stop.wait(0.01):
+                return False
+        # A subscriber's topics arrive one by one, and several subscribers may have been waiting.
+        return self._push or not self._stop.wait(0.2)
+
+    def send(self, message: bytes | bytearray | memoryview) -> bool:
+        """Queue one message. False if stopped while the peer had no room for it."""
+        if not self._push and (now := time.monotonic()) > self._next_look:
+            self._next_look = now + 1
+            self.has_peer()  # XPUB keeps every subscription notice until it is read
+        while True:
+            try:
+                self._link.socket.send(message)
+                return True
+            except zmq.Again:
+                if self._stop.is_set():
+                    return False
+
+    def close(self) -> None:
+        """Deliver what is queued: all of it if lossless and not stopped, else what leaves in a moment."""
+        if not self.lossless or self._stop.is_set():
+            self._link.close(round(_GRACE_S * 1000))
+            return
+        # An unlimited linger cannot be interrupted, so it gets a thread that can be left behind.
+        closer = Thread(target=self._link.close, args=(-1,), name="linger", daemon=True)
+        closer.start()
+        while closer.is_alive() and not self._stop.is_set():
+            closer.join(POLL_MS / 1000)
+        closer.join(_GRACE_S)
