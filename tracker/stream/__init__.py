@@ -1,1 +1,6 @@
-"""Cuts a stream of samples into windows for the core."""
+"""From pushed samples to results: cutting windows, keeping time, narrowing to a band."""
+
+from tracker.stream.tracker import Tracker, fit
+from tracker.stream.windows import Counts
+
+__all__ = ["Counts", "Tracker", "fit"]

@@ -1,0 +1,175 @@
+"""The tracker's settings: their defaults, limits and checks, in one place."""
+
+import math
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from tracker.core.columns import CRITERIA
+
+DEFAULT_WINDOW = 1024
+MIN_WINDOW = 8
+MAX_WINDOW = 1 << 24
+MAX_HOP = 1 << 40
+MAX_ORDER = 1024
+MAX_FULL_LADDER = 256
+
+BAND_GUARD = 0.5
+"""The band filter's transition, as a share of the band's width."""
+
+_SHORT_LADDER_CRITERIA = ("auto", "q1", "wmdl")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    """The keywords of `Tracker`, `fit` and `track`. A bad one raises ValueError.
+
+    None asks for a default that depends on the stream; `for_stream` fills those in.
+    """
+
+    window: int | None = None
+    """Input samples per window: 1024, times the decimation when there is a `band`."""
+    hop: int | None = None
+    """Input samples from one window's start to the next: half a window."""
+    sample_rate_hz: float | None = None
+    """Without it the rate is 1, so frequencies are in cycles per sample and flagged `rate_unknown`."""
+    criterion: str = "auto"
+    """The rule that sets `order` and `tones`."""
+    false_alarm: float = 1e-3
+    """For `auto`, the chance per window of a tone that is not there."""
+    max_order: int | None = None
+    """The most tones per window: a third of the window (a sixth if real), up to 256 (full ladder: 32)."""
+    ignore_dc: bool = False
+    """Do not count a tone at 0 Hz in a complex stream."""
+    full_ladder: bool = False
+    """Fit every rung up to `max_order`. Criteria other than `auto`, `q1` and `wmdl` imply it."""
+    warm_start: bool = True
+    """Start each fit from the last window's tones."""
+    band: tuple[float, float] | None = None
+    """Count only from (low, high) Hz: offsets, or radio frequencies when the centre is known."""
+    min_snr_db: float | None = None
+    """Leave out tones with a lower SNR."""
+    dynamic_range_db: float | None = None
+    """Leave out tones further than this below the strongest."""
+    min_duration_s: float = 0.0
+    """Announce a track only once it has lasted this long."""
+
+    def __post_init__(self) -> None:
+        for name, value in self._checked().items():
+            object.__setattr__(self, name, value)  # as plain Python values, so that they can be saved
+        self._check_order_fits(real=False)
+
+    def for_stream(self, real: bool | None = None, center_hz: float | None = None) -> Self:
+        """These settings with `window` and `hop` filled in, and `max_order` too once `real` is known."""
+        window = self.window or DEFAULT_WINDOW * self._default_decimation()
+        max_order = self.max_order
+        if real is not None and max_order is None:
+            max_order = min(window // (6 if real else 3), 32 if self.full_ladder else 256)
+        filled = replace(self, window=window, hop=self.hop or window // 2, max_order=max_order)
+        filled._check_order_fits(bool(real))
+        filled.band_origin_hz(bool(real), center_hz)
+        return filled
+
+    def band_origin_hz(self, real: bool, center_hz: float | None) -> float:
+        """What to take from `band` to get offsets: the centre if it is in radio frequencies, else 0."""
+        if self.band is None:
+            return 0.0
+        low, high = self.band
+        top = (self.sample_rate_hz or 1.0) / 2
+        bottom = 0.0 if real else -top
+        slack = 1e-6 * top  # a rate measured from time stamps is rarely round
+        for origin in (center_hz, 0.0) if center_hz and low >= 0 else (0.0,):
+            if bottom - slack <= low - origin and high - origin <= top + slack:
+                return origin
+        if self.sample_rate_hz is None:
+            span = "cycles per sample; give the sample rate to use Hz"
+        elif center_hz:
+            span = f"Hz, or {center_hz + bottom:.12g}:{center_hz + top:.12g} Hz as radio frequencies"
+        else:
+            span = "Hz; give the centre frequency to use radio frequencies"
+        raise ValueError(f"band {low:.12g}:{high:.12g} must lie within {bottom:.12g}:{top:.12g} {span}")
+
+    def _default_decimation(self) -> int:
+        if self.band is None:
+            return 1
+        most = (self.sample_rate_hz or 1.0) / ((self.band[1] - self.band[0]) * (1 + BAND_GUARD))
+        factor = int(min(max(most, 1), 4096))
+        spare_bits = max(factor.bit_length() - 3, 0)
+        return factor >> spare_bits << spare_bits  # a round number, so that the hop has many divisors
+
+    def _check_order_fits(self, real: bool) -> None:
+        if self.window and self.max_order and self.max_order > (most := most_tones(self.window, real)):
+            raise ValueError(
+                f"max_order {self.max_order} is too high for a window of {self.window} "
+                f"{'real ' if real else ''}samples: use at most {most}, or a longer window"
+            )
+
+    def _checked(self) -> dict[str, Any]:
+        if not isinstance(self.criterion, str) or self.criterion not in CRITERIA:
+            raise ValueError(f"criterion must be one of {', '.join(CRITERIA)}, not {self.criterion!r}")
+        values: dict[str, Any] = {
+            name: _switch(name, getattr(self, name)) for name in ("ignore_dc", "full_ladder", "warm_start")
+        }
+        values["full_ladder"] |= self.criterion not in _SHORT_LADDER_CRITERIA
+        for name, low, high in (
+            ("window", MIN_WINDOW, MAX_WINDOW),
+            ("hop", 1, MAX_HOP),
+            ("max_order", 1, MAX_FULL_LADDER if values["full_ladder"] else MAX_ORDER),
+        ):
+            if getattr(self, name) is not None:
+                values[name] = whole_number(name, getattr(self, name), low, high)
+        for name, floor in (("sample_rate_hz", 0.0), ("min_snr_db", -math.inf), ("dynamic_range_db", 0.0)):
+            if getattr(self, name) is not None:
+                values[name] = finite_number(name, getattr(self, name), above=floor)
+        values["false_alarm"] = finite_number("false_alarm", self.false_alarm)
+        if not 0 < self.false_alarm < 1:
+            raise ValueError(f"false_alarm must lie between 0 and 1, such as 0.001, not {self.false_alarm}")
+        values["min_duration_s"] = finite_number("min_duration_s", self.min_duration_s)
+        if self.min_duration_s < 0:
+            raise ValueError(f"min_duration_s must be 0 or more, not {self.min_duration_s}")
+        if self.band is not None:
+            values["band"] = _band(self.band)
+        return values
+
+
+def most_tones(window: int, real: bool) -> int:
+    """The highest order that leaves a window some samples to tell the noise from."""
+    return (window - 2) // 3 if real else window // 2
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    """`value` as an int from `low` to `high`; 1e6 counts as whole."""
+    if type(value) is int and low <= value <= high:
+        return value
+    if not (_is_number(value) and low <= value <= high and value == int(value)):
+        raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
+    return int(value)
+
+
+def finite_number(name: str, value: Any, above: float = -math.inf) -> float:
+    """`value` as a finite float greater than `above`."""
+    if not (_is_number(value) and above < value < math.inf):
+        wanted = "a finite number" + (f" above {above:g}" if above > -math.inf else "")
+        raise ValueError(f"{name} must be {wanted}, not {value!r}")
+    return float(value)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _switch(name: str, value: Any) -> bool:
+    if not isinstance(value, int | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def _band(value: Any) -> tuple[float, float]:
+    if np.shape(value) != (2,):
+        raise ValueError(f"band must be a pair (low, high) in Hz, not {value!r}")
+    low, high = (finite_number("each edge of band", edge) for edge in value)
+    if low >= high:
+        raise ValueError(f"band must run from low to high, not {low:.12g}:{high:.12g}")
+    return low, high

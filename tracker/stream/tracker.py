@@ -1,0 +1,253 @@
+"""`Tracker` and `fit`: samples in, results out."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tracker import records, rows
+from tracker.core.columns import GAP, RETUNED, TONE, TRACK, WINDOW
+from tracker.results import Result, Results, Snapshot
+from tracker.settings import MAX_WINDOW, MIN_WINDOW, Settings, finite_number, whole_number
+from tracker.stream.clock import Clock
+from tracker.stream.fitter import Fitter
+from tracker.stream.windows import Counts, WindowCutter, as_samples
+
+_MAX_INDEX = 1 << 62
+_MAX_UTC_NS = (1 << 63) - 1
+_NO_WINDOWS, _NO_TONES, _NO_EVENTS = (np.empty(0, dtype) for dtype in (WINDOW, TONE, TRACK))
+
+
+class Tracker:
+    """Counts, measures and follows the tones of one channel, as its samples come.
+
+    >>> tracker = Tracker(window=1024, hop=512, sample_rate_hz=2.4e6)
+    >>> for result in tracker.push(samples):
+    ...     print(result.time_s, [tone.freq_hz for tone in result.tones])
+
+    The keywords are those of `Settings`, and these facts about the stream:
+
+    center_hz   the radio's centre frequency, which gives each tone an `rf_hz`
+    utc_ns      when sample 0 was taken, in nanoseconds since 1970
+    clip_level  a window with a real or imaginary part this large is flagged `clipped`
+    channel, run_id   labels for the results
+
+    Use a tracker from one thread at a time. Separate trackers run in parallel.
+    """
+
+    def __init__(
+        self,
+        *,
+        center_hz: float | None = None,
+        utc_ns: int | None = None,
+        clip_level: float | None = None,
+        channel: str = "0",
+        run_id: str | None = None,
+        **settings: Any,
+    ) -> None:
+        self._asked = Settings(**settings)
+        self.center_hz = None if center_hz is None else finite_number("center_hz", center_hz)
+        self.channel = str(channel)
+        self._utc_ns = None if utc_ns is None else _checked_utc(utc_ns)
+        self._clip_level = None if clip_level is None else finite_number("clip_level", clip_level, above=0)
+        self._given_run_id = run_id
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all history, as a new tracker would: samples, noise floor, tracks, counts and indices."""
+        self.run_id = self._given_run_id or os.urandom(4).hex()
+        self._streams = ((self.run_id, self.channel),)
+        self._position: int | None = None  # stream index of the next sample
+        self._ended: list[np.ndarray] = []  # TRACK rows not yet handed out
+        self._last_time_s: float | None = None
+        self._configure(self._asked, self.center_hz)
+
+    @property
+    def window(self) -> int:
+        """Input samples per window."""
+        assert self.settings.window
+        return self.settings.window
+
+    @property
+    def hop(self) -> int:
+        """Input samples from one window to the next."""
+        assert self.settings.hop
+        return self.settings.hop
+
+    @property
+    def sample_rate_hz(self) -> float:
+        """The present rate, 1 if none was given."""
+        return self.settings.sample_rate_hz or 1.0
+
+    @property
+    def counts(self) -> Counts:
+        """How many of the samples pushed were analysed, were skipped, and are pending."""
+        return self._cutter.counts if self._cutter else Counts()
+
+    def push(
+        self,
+        samples: ArrayLike,
+        start_sample: int | None = None,
+        *,
+        gap: bool = False,
+        utc_ns: int | None = None,
+    ) -> Results:
+        """Take any number of samples, real or complex, and return the windows that they complete.
+
+        start_sample  the stream index of the first one. A jump forward is a gap of known length.
+        gap           an unknown number of samples was lost just before, so history is dropped
+        utc_ns        when the first one was taken, in nanoseconds since 1970
+        """
+        array = as_samples(samples)
+        start = self._start_of(start_sample)
+        if utc_ns is not None:
+            utc_ns = _checked_utc(utc_ns)
+        if len(array):
+            self._expect(real=array.dtype.kind != "c", start=start)
+        if gap:
+            self._break(GAP, start, forget=True)
+        elif start != self._position and self._position is not None:
+            self._break(GAP, start, forget=False)
+        if gap or utc_ns is not None:
+            self._clock.set_utc(start, utc_ns)
+        if len(array) or start_sample is not None:
+            self._position = start + len(array)
+
+        parts = [self._only_events()] if self._ended else []
+        if self._cutter and self._fitter:
+            for span, first, count in self._cutter.cut(array):
+                windows = self._clock.stamp(first, count)
+                tones, events, rungs = self._fitter.run(span, windows)
+                self._last_time_s = windows["time_s"][-1]
+                parts.append(Results(windows, tones, events, self._streams, rungs))
+        if len(parts) == 1:
+            return parts[0]
+        return Results.concatenate(parts) if parts else self._only_events()
+
+    def retune(self, *, center_hz: float | None = None, sample_rate_hz: float | None = None) -> None:
+        """The next sample has a new centre frequency or rate; None keeps the old one.
+
+        Tracks end, windows restart and the next is flagged `retuned`. Nothing happens if nothing changed.
+        """
+        center_hz = self.center_hz if center_hz is None else finite_number("center_hz", center_hz)
+        asked = self._asked if sample_rate_hz is None else replace(self._asked, sample_rate_hz=sample_rate_hz)
+        if center_hz == self.center_hz and asked == self._asked:
+            return
+        if self._fitter is None:
+            self._configure(asked, center_hz)
+            return
+        assert self._position is not None
+        self._asked, self.center_hz = asked, center_hz
+        self.settings = replace(self.settings, sample_rate_hz=asked.sample_rate_hz)
+        self._break(RETUNED, self._position, forget=True)
+        self._clock.retune(self._position, asked.sample_rate_hz, center_hz)
+        self._tune(self._fitter)
+
+    def finish(self) -> Results:
+        """The stream is over: end the live tracks, and return their events. A partial window stays pending."""
+        if self._fitter:
+            self._ended.append(self._fitter.forget())
+        return self._only_events()
+
+    def live_tracks(self) -> list[records.Track]:
+        """The tracks that were announced and have not ended."""
+        return rows.track_records(self._fitter.live_tracks(), self._streams) if self._fitter else []
+
+    def snapshot(self) -> Snapshot | None:
+        """The last window's spectrum, noise floor and ladder; None before the first and after a retune."""
+        if self._fitter is None or self._last_time_s is None:
+            return None
+        return Snapshot(self.channel, float(self._last_time_s), self.center_hz, *self._fitter.view())
+
+    def warm_up(self, real: bool) -> None:
+        """Check the settings for real or complex samples and load the kernels, so that `push` need not."""
+        self.settings = self.settings.for_stream(real, self.center_hz)
+        for band in [None] if self.settings.band is None else [None, (0.0, 0.01), (0.2, 0.21)]:
+            scratch = Tracker(
+                window=2048 if band else 64, full_ladder=self.settings.full_ladder, band=band, max_order=2
+            )
+            scratch.push(np.cos(np.arange(2 * scratch.window)).astype(float if real else complex))
+            scratch.snapshot()
+            scratch.live_tracks()
+            scratch.finish()
+
+    def __repr__(self) -> str:
+        return (
+            f"Tracker(window={self.window}, hop={self.hop}, sample_rate_hz={self.sample_rate_hz:.12g}, "
+            f"criterion={self.settings.criterion!r})"
+        )
+
+    def _configure(self, asked: Settings, center_hz: float | None) -> None:
+        """Fill in what can be known before the first sample."""
+        self.settings = asked.for_stream(None, center_hz)
+        self._asked, self.center_hz = asked, center_hz
+        self._clock = Clock(self.window, self.hop, asked.sample_rate_hz, center_hz)
+        self._clock.set_utc(0, self._utc_ns)
+        self._cutter: WindowCutter | None = None
+        self._fitter: Fitter | None = None
+
+    def _start_of(self, start_sample: int | None) -> int:
+        expected = self._position or 0
+        if start_sample is None:
+            return expected
+        start = whole_number("start_sample", start_sample, 0, _MAX_INDEX)
+        if start < expected:
+            raise ValueError(
+                f"start_sample {start} goes back from {expected}; call reset() to begin a new stream"
+            )
+        return start
+
+    def _expect(self, real: bool, start: int) -> None:
+        """The first samples decide whether the stream is real or complex."""
+        if self._fitter is None:
+            self.settings = self._asked.for_stream(real, self.center_hz)
+            self._band_origin_hz = self.settings.band_origin_hz(real, self.center_hz)
+            self._cutter = WindowCutter(self.window, self.hop, real, start)
+            self._fitter = Fitter(self.settings, real, self._clip_level)
+            self._tune(self._fitter)
+        elif real != self._fitter.real:
+            came, began = ("real", "complex") if real else ("complex", "real")
+            raise ValueError(f"{came} samples in a stream that began {began}; convert them, or call reset()")
+
+    def _tune(self, fitter: Fitter) -> None:
+        band = self.settings.band
+        if band is not None:  # radio frequencies stay where they are when the centre moves; offsets follow it
+            origin_hz = (self.center_hz or 0.0) if self._band_origin_hz else 0.0
+            band = (band[0] - origin_hz, band[1] - origin_hz)
+        fitter.tune(self.sample_rate_hz, band)
+
+    def _break(self, flag: int, start: int, forget: bool) -> None:
+        """Let no window reach across this point."""
+        self._clock.next_flags |= flag
+        if self._cutter and self._fitter:
+            self._cutter.restart(start)
+            if forget:
+                self._ended.append(self._fitter.forget())
+                self._last_time_s = None
+
+    def _only_events(self) -> Results:
+        events = rows.join(self._ended, TRACK) if self._ended else _NO_EVENTS
+        self._ended = []
+        return Results(_NO_WINDOWS, _NO_TONES, events, self._streams)
+
+
+def fit(samples: ArrayLike, **settings: Any) -> Result:
+    """Count and measure the tones in `samples`, taken as one window with no history.
+
+    >>> result = fit(samples, sample_rate_hz=48e3)
+    >>> result.order, [tone.freq_hz for tone in result.tones]
+
+    The keywords are those of `Tracker`.
+    """
+    array = as_samples(samples)
+    if not MIN_WINDOW <= len(array) <= MAX_WINDOW:
+        raise ValueError(f"fit takes {MIN_WINDOW} to {MAX_WINDOW:,} samples, not {len(array):,}")
+    if settings.pop("window", None) not in (None, len(array)):
+        raise ValueError(f"fit takes all {len(array):,} samples as one window; use Tracker for several")
+    return Tracker(window=len(array), **settings).push(array)[0]
+
+
+def _checked_utc(utc_ns: int) -> int:
+    return whole_number("utc_ns", utc_ns, -_MAX_UTC_NS, _MAX_UTC_NS)

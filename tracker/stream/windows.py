@@ -1,0 +1,91 @@
+"""Cuts a stream that arrives in pieces of any size into overlapping windows."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_PIECE = 1 << 16
+"""Samples converted at a time: few enough to stay in the processor's cache."""
+
+
+class Counts(NamedTuple):
+    """What became of the samples pushed. The three add up to their number."""
+
+    analysed: int = 0
+    """In at least one window."""
+    skipped: int = 0
+    """In none: they were cut off by a gap or a retune, or lay between windows."""
+    pending: int = 0
+    """Waiting for their first window to fill."""
+
+
+def as_samples(samples: Any) -> np.ndarray:
+    """Anything that holds one channel of numbers, as a 1-D array. An array is not copied."""
+    if isinstance(samples, np.ma.MaskedArray):
+        samples = np.where(samples.mask, np.nan, samples.data)
+    array = np.asarray(samples)
+    if array.dtype.kind not in "fciub":
+        array = np.asarray(array.tolist()) if array.dtype.kind == "O" else array
+        if array.dtype.kind not in "fciub":
+            raise ValueError(
+                f"samples must be real or complex numbers, not {array.dtype.name}; "
+                "use NaN for a missing one, and numpy.frombuffer for bytes"
+            )
+    if array.ndim == 1:
+        return array
+    if sum(length > 1 for length in array.shape) > 1:
+        raise ValueError(
+            f"samples must be one channel, not an array of shape {array.shape}; "
+            "use a Tracker per channel, or i + 1j * q for I/Q pairs"
+        )
+    return array.reshape(-1)
+
+
+class WindowCutter:
+    """Holds the samples that later windows still need, in one contiguous buffer."""
+
+    def __init__(self, window: int, hop: int, real: bool, start: int) -> None:
+        self._window, self._hop = window, hop
+        self._buffer = np.empty(window + max(window, _PIECE), np.float64 if real else np.complex128)
+        self._received = self._analysed = 0
+        self.restart(start)
+
+    def restart(self, start: int) -> None:
+        """Drop what is held: the next sample has stream index `start`, and begins a window."""
+        self._start = self._covered = start  # of the next window; of the first sample in no window yet
+        self._head = self._tail = 0  # the samples held; the head may lie ahead when the hop skips some
+
+    @property
+    def counts(self) -> Counts:
+        held = self._tail - self._head
+        pending = max(min(held, self._start + held - self._covered), 0)
+        return Counts(self._analysed, self._received - self._analysed - pending, pending)
+
+    def cut(self, samples: np.ndarray) -> Iterator[tuple[np.ndarray, int, int]]:
+        """Yield (span, start, count): `count` windows, a hop apart, that fill `span` from index `start`.
+
+        A span is borrowed, and holds good until the next is asked for.
+        """
+        window, hop, buffer = self._window, self._hop, self._buffer
+        while len(samples):
+            if len(samples) > len(buffer) - self._tail:
+                self._make_room()
+            piece, samples = samples[: len(buffer) - self._tail], samples[len(buffer) - self._tail :]
+            buffer[self._tail : self._tail + len(piece)] = piece
+            self._tail += len(piece)
+            self._received += len(piece)
+            count = (self._tail - self._head - window) // hop + 1
+            if count > 0:
+                head, start, length = self._head, self._start, (count - 1) * hop + window
+                self._analysed += min(start + length - max(start, self._covered), count * window)
+                self._covered = start + length
+                self._head += count * hop
+                self._start += count * hop
+                yield buffer[head : head + length], start, count
+
+    def _make_room(self) -> None:
+        spent = min(self._head, self._tail)
+        self._buffer[: self._tail - spent] = self._buffer[spent : self._tail]
+        self._head -= spent
+        self._tail -= spent
