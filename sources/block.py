@@ -47,7 +47,9 @@ class StreamInfo:
     utc_ns: int | None = None
     """When sample 0 was taken, in nanoseconds since 1970."""
     length: int | None = None
-    """Samples per channel, when known."""
+    """Samples per channel, those lost in gaps included, when known exactly."""
+    estimated_length: int | None = None
+    """For showing progress through a file whose length is known only once it has been read."""
     clip_level: float | None = None
     """A real or imaginary part this large sits on the converter's rail."""
     origins: dict[str, str] = field(default_factory=dict)

@@ -1,0 +1,63 @@
+"""Tells what kind of file this is: by its first bytes, then the user's --format, then its name."""
+
+import codecs
+import re
+from pathlib import PurePath
+
+from sources.block import SourceError, SourceOptions
+from sources.decode import TEXT_FORMATS
+from sources.files.names import read_name
+
+HEAD_BYTES = 4096
+
+_BY_MAGIC = {
+    "wav": rb"(RIFF|RF64|BW64)....WAVE",
+    "npy": rb"\x93NUMPY",
+    "matlab": rb"MATLAB \d\.\d MAT-file",
+    "gnuradio": rb"[\x07\x09]\x07\x02\x00.(version|rx_rate|rx_time|size|type|cplx|strt|bytes)",
+    "audio": rb"fLaC[\x00\x80]|OggS\x00|ID3[\x02-\x04]\x00|FORM....AIF[FC]|RIFX....WAVE",
+}
+_BY_SUFFIX = {
+    "wav": ("wav", "wave", "rf64"),
+    "npy": ("npy",),
+    "matlab": ("mat",),
+    "audio": ("flac", "ogg", "oga", "opus", "mp3", "aif", "aiff", "au", "caf", "w64"),
+    "table": ("csv", "tsv", "tab", "txt", "asc", "lvm", "prn"),
+}
+_SIGMF_SUFFIXES = (".sigmf", ".sigmf-meta", ".sigmf-data")
+_CURES = {
+    ("gz", "bz2", "xz", "zst", "zip", "7z", "tgz", "tar"): "is an archive: unpack it first",
+    ("xls", "xlsx", "ods"): "is a spreadsheet: save it as CSV",
+    ("npz",): "holds several arrays: save the one with the samples by numpy.save",
+    ("jsonl", "parquet"): "is not a recording: `ordertrack plot` reads saved results",
+}
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f\x7f]")
+_DIGIT_LINE = re.compile(rb"\d\W*$", re.MULTILINE)
+
+
+def kind_of(name: str, head: bytes, options: SourceOptions) -> str:
+    """The name of the module in this package that reads the file."""
+    suffix = PurePath(name).suffix.lower()
+    if suffix in _SIGMF_SUFFIXES:
+        return "sigmf"
+    if options.format and options.format.lower() in TEXT_FORMATS:
+        return "table"
+    for kind, magic in _BY_MAGIC.items():
+        if re.match(magic, head, re.DOTALL):
+            return kind
+    by_suffix = next((kind for kind, suffixes in _BY_SUFFIX.items() if suffix[1:] in suffixes), None)
+    if options.format:
+        return by_suffix if by_suffix == "audio" or (by_suffix == "table" and is_text(head)) else "raw"
+    if by_suffix:
+        return by_suffix
+    for suffixes, cure in _CURES.items():
+        if suffix[1:] in suffixes:
+            raise SourceError(f"{name} {cure}")
+    return "table" if read_name(name).format is None and is_text(head) else "raw"
+
+
+def is_text(head: bytes) -> bool:
+    """Whether these are lines with numbers. Binary samples nearly always hold a control character."""
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        head = head.replace(b"\0", b"")
+    return not _CONTROL.search(head) and bool(_DIGIT_LINE.search(head))

@@ -1,0 +1,136 @@
+"""Opens any source by name, and applies the user's choices to it, in one place for all of them."""
+
+import math
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from threading import Event
+
+import numpy as np
+
+from sources.block import Block, Notify, Source, SourceError, SourceOptions
+from sources.channels import join_iq, pick_channels
+from sources.decode import MAX_CHANNELS, TEXT_FORMATS, sample_format
+
+_LIVE_NAME = re.compile(r"[a-z][a-z0-9_+]+://|audio:", re.IGNORECASE)
+
+
+def open_source(name: str | os.PathLike[str], options: SourceOptions, notify: Notify) -> Source:
+    """Open a path, `-`, or the address of a live source. Raises `SourceError`."""
+    name = os.fspath(name)
+    _check(options)
+    if is_live_name(name):
+        from sources.live import open_live
+
+        source = open_live(name, options, notify)
+    else:
+        from sources.files import open_file
+
+        source = open_file(name, options, notify)
+    try:
+        return AdjustedSource(source, options, notify)
+    except BaseException:
+        source.close()
+        raise
+
+
+def is_live_name(name: str) -> bool:
+    """Whether this is a socket's or a device's address, not a path."""
+    return _LIVE_NAME.match(name) is not None
+
+
+def _check(options: SourceOptions) -> None:
+    if options.format is not None and options.format.lower() not in TEXT_FORMATS:
+        sample_format(options.format)
+    if options.rate_hz is not None and not 0 < options.rate_hz < math.inf:
+        raise SourceError(f"the sample rate must be above 0, not {options.rate_hz:g}: try --rate 2.4M")
+    if options.center_hz is not None and not math.isfinite(options.center_hz):
+        raise SourceError(f"the centre frequency cannot be {options.center_hz}: try --center 433.92M")
+    if options.channels is not None and not 1 <= options.channels <= MAX_CHANNELS:
+        raise SourceError(f"--channels must be from 1 to {MAX_CHANNELS}, not {options.channels}")
+
+
+class AdjustedSource(Source):
+    """A source after --channel, --iq, --swap-iq, --rate and --center.
+
+    Each of its blocks carries the rate and the centre that hold for it, where they are known.
+    """
+
+    def __init__(self, source: Source, options: SourceOptions, notify: Notify) -> None:
+        self._source = source
+        self._options = options
+        self._notify = notify
+        self.live = source.live
+
+        stated = source.info
+        self._rows = pick_channels(stated.channels, options.channel)
+        self._pair = options.iq and stated.real
+        labels = tuple(stated.channels[row] for row in self._rows)
+        self.info = replace(stated, channels=labels, origins=dict(stated.origins))
+        if options.channel:
+            self.info.origins["channels"] = "flag"
+        if self._pair:
+            self._describe_pairs()
+        if options.swap_iq and self.info.real:
+            raise SourceError(f"--swap-iq needs IQ samples, and {stated.name} is real: drop it, or add --iq")
+        for field in ("rate_hz", "center_hz"):
+            if (value := getattr(options, field)) is not None:
+                setattr(self.info, field, value)
+                self.info.origins[field] = "flag"
+        if stated.origins.get("rate_hz") != "time column":  # its units may be just what the flag supplies
+            self._report_disagreement("--rate", options.rate_hz, stated.rate_hz)
+        self._report_disagreement("--center", options.center_hz, stated.center_hz)
+
+    def blocks(self, stop: Event, start: int = 0) -> Iterator[Block]:
+        user_rate, user_center = self._options.rate_hz, self._options.center_hz
+        rate, center = self._source.info.rate_hz, self._source.info.center_hz
+        first = True
+        for block in self._source.blocks(stop, start):
+            gap = block.gap
+            # A flag hides the source's own change, but windows must still not run across it.
+            if block.rate_hz not in (None, rate):
+                gap |= not first and None not in (user_rate, rate)
+                rate = block.rate_hz
+                self._report_disagreement("--rate", user_rate, rate)
+            if block.center_hz not in (None, center):
+                gap |= not first and None not in (user_center, center)
+                center = block.center_hz
+                self._report_disagreement("--center", user_center, center)
+            first = False
+            yield replace(
+                block,
+                samples=self._arrange(block.samples),
+                rate_hz=rate if user_rate is None else user_rate,
+                center_hz=center if user_center is None else user_center,
+                gap=gap,
+            )
+
+    def close(self) -> None:
+        self._source.close()
+
+    def _describe_pairs(self) -> None:
+        labels = self.info.channels
+        if len(labels) % 2:
+            raise SourceError(
+                f"--iq needs two real channels, and {self.info.name} gives {len(labels)}: "
+                "pick I and then Q with --channel, or give a complex --format"
+            )
+        pairs = zip(labels[::2], labels[1::2], strict=True)
+        numbered = all(label.isdigit() for label in labels)
+        self.info.channels = tuple(str(k) if numbered else f"{i} + j {q}" for k, (i, q) in enumerate(pairs))
+        self.info.real = False
+        self.info.origins["real"] = "flag"
+
+    def _report_disagreement(self, flag: str, given: float | None, stated: float | None) -> None:
+        if given is not None and stated is not None and not math.isclose(given, stated, rel_tol=1e-9):
+            self._notify(f"{self.info.name} says {stated:.10g} Hz; using {flag} {given:.10g}")
+
+    def _arrange(self, samples: np.ndarray) -> np.ndarray:
+        if self._options.channel:
+            samples = samples[self._rows]
+        if self._pair:
+            samples = join_iq(samples[::2], samples[1::2])
+        if self._options.swap_iq:
+            samples = join_iq(samples.imag, samples.real)
+        return samples
