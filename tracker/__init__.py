@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from tracker.rules import waic as waic
     from tracker.rules import wmap as wmap
     from tracker.rules import wmdl as wmdl
-    from tracker.saved import plot as plot
-    from tracker.saved import read_results as read_results
+    from tracker.saved.plotting import plot as plot
+    from tracker.saved.reading import read_results as read_results
     from tracker.settings import Settings as Settings
     from tracker.stream import Tracker as Tracker
     from tracker.stream import fit as fit
@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "stream": ("Tracker", "fit"),
     "pipeline": ("track",),
-    "saved": ("read_results", "plot"),
+    "saved.reading": ("read_results",),
+    "saved.plotting": ("plot",),
     "results": ("Results", "Result", "Tone", "Snapshot"),
     "settings": ("Settings",),
     "rules": ("q1", "q2", "aic", "mdl", "map_", "waic", "wmdl", "wmap"),

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from tracker.core.engine import Rungs
 
 _ITERATION_BATCH = 1024
+_TABLE_COLUMNS = (
+    *("run_id", "channel", "window_index", "start_sample", "time_s", "utc", "sample_rate_hz", "center_hz"),
+    *("order", "q1", "wmdl", "noise_power", "offset"),
+)
 
 
 class Tone(records.Tone):
@@ -92,7 +96,7 @@ class Results:
     A slice, mask or list of indices picks windows with their tones, and keeps all the track events.
     """
 
-    __slots__ = ("events", "header", "rungs", "streams", "tones", "windows")
+    __slots__ = ("_records", "events", "header", "rungs", "streams", "tones", "windows")
 
     window_index = _Column()
     start_sample = _Column()
@@ -130,6 +134,7 @@ class Results:
         """The full ladder of each window, if it was fitted."""
         self.header = header
         """The version, source and settings that made saved results."""
+        self._records: list[records.Window] | None = None
 
     @classmethod
     def concatenate(cls, parts: Iterable["Results"]) -> Self:
@@ -195,32 +200,28 @@ class Results:
             raise ValueError(f"flag must be one of {', '.join(FLAGS)}, not {flag!r}")
         return self.flags & (1 << FLAGS.index(flag)) != 0
 
+    def table(self) -> dict[str, np.ndarray]:
+        """Columns with a row per tone. A window with no tones still has a row, with track -1 and NaNs."""
+        window = np.repeat(np.arange(len(self)), np.maximum(self.tone_count, 1))
+        has_tone = self.tone_count[window] > 0
+        tones = {name: np.full(len(window), -1 if name == "track" else np.nan) for name in rows.TONE_FIELDS}
+        for name, column in tones.items():
+            column[has_tone] = self.tones[name]
+        return {
+            **{name: getattr(self, name)[window] for name in _TABLE_COLUMNS},
+            "flags": rows.FLAG_TEXT[self.flags[window]],
+            **tones,
+            "rf_hz": self.center_hz[window] + tones["freq_hz"],
+        }
+
     def to_pandas(self) -> "pd.DataFrame":
         """A row per tone. A window with no tones still has a row, with the tone's columns empty."""
         import pandas as pd
 
-        window = np.repeat(np.arange(len(self)), np.maximum(self.tone_count, 1))
-        has_tone = self.tone_count[window] > 0
-        tones = {name: np.full(len(window), np.nan) for name in rows.TONE_FIELDS}
-        for name, column in tones.items():
-            column[has_tone] = self.tones[name]
-        track = np.zeros(len(window), np.int64)
-        track[has_tone] = self.tones["track"]
-
-        def spread(*names: str) -> dict[str, np.ndarray]:
-            return {name: getattr(self, name)[window] for name in names}
-
-        return pd.DataFrame(
-            {
-                **spread("run_id", "channel", "window_index", "start_sample", "time_s"),
-                "utc": pd.DatetimeIndex(self.utc[window], tz="UTC"),
-                **spread("sample_rate_hz", "center_hz", "order", "q1", "wmdl", "noise_power", "offset"),
-                "flags": rows.FLAG_TEXT[self.flags[window]],
-                **tones,
-                "track": pd.arrays.IntegerArray(track, ~has_tone),
-                "rf_hz": self.center_hz[window] + tones["freq_hz"],
-            }
-        )
+        table = self.table()
+        utc = pd.DatetimeIndex(table["utc"], tz="UTC")
+        track = pd.arrays.IntegerArray(table["track"], np.isnan(table["freq_hz"]))
+        return pd.DataFrame({**table, "utc": utc, "track": track})
 
     def __len__(self) -> int:
         return len(self.windows)
@@ -276,7 +277,9 @@ class Results:
         return rows.track_records(self.events, self.streams)
 
     def records(self) -> list[records.Window]:
-        """The windows, as the records that are published."""
-        return rows.window_records(
-            self.windows, self.tones, self.streams, self.rungs, records.Window, records.Tone
-        )
+        """The windows, as the records that are published. They are made once, and shared by all callers."""
+        if self._records is None:
+            self._records = rows.window_records(
+                self.windows, self.tones, self.streams, self.rungs, records.Window, records.Tone
+            )
+        return self._records

@@ -146,7 +146,7 @@ class Tracker:
         self._tune(self._fitter)
 
     def finish(self) -> Results:
-        """The stream is over: end the live tracks, and return their events. A partial window stays pending."""
+        """The stream is over: end the live tracks and return their events. A part window stays pending."""
         if self._fitter:
             self._ended.append(self._fitter.forget())
         return self._only_events()
