@@ -1,0 +1,1 @@
+"""Studies and benchmarks. Run one from the checkout with `python -m tools.NAME`."""

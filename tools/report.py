@@ -1,0 +1,138 @@
+"""Markdown tables that hold each figure beside its target, and the command line that the tools share."""
+
+import argparse
+import math
+import os
+import platform
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+
+
+@dataclass(frozen=True)
+class Target:
+    """The range that a figure should lie in. NaN lies in none."""
+
+    low: float = -math.inf
+    high: float = math.inf
+
+    def met_by(self, value: float) -> bool:
+        return self.low <= value <= self.high
+
+    def __str__(self) -> str:
+        if self.low == self.high:
+            return f"{self.low:g}"
+        if self.high == math.inf:
+            return f"≥ {self.low:g}"
+        return f"≤ {self.high:g}" if self.low == -math.inf else f"{self.low:g} to {self.high:g}"
+
+
+def at_least(low: float) -> Target:
+    return Target(low=low)
+
+
+def at_most(high: float) -> Target:
+    return Target(high=high)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A measured cell. It is marked with ✗ when it misses its target."""
+
+    value: float
+    target: Target | None = None
+    format: str = ".3f"
+
+    @property
+    def missed(self) -> bool:
+        return self.target is not None and not self.target.met_by(self.value)
+
+    def __str__(self) -> str:
+        text = "n/a" if math.isnan(self.value) else format(self.value, self.format)
+        return f"**{text} ✗**" if self.missed else text
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of cells: a `Figure`, None for a blank, or anything else that prints."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    note: str = ""
+
+    @property
+    def misses(self) -> int:
+        return sum(isinstance(cell, Figure) and cell.missed for row in self.rows for cell in row)
+
+    def __str__(self) -> str:
+        cells = [
+            ["" if cell is None else str(cell).replace("|", r"\|") for cell in row]
+            for row in (self.columns, *self.rows)
+        ]
+        widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+        cells.insert(1, ["-" * width for width in widths])
+        lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells]
+        return "\n".join([*lines, "", self.note] if self.note else lines)
+
+
+def machine() -> str:
+    """The hardware and versions, for the note under a table of timings."""
+    cpuinfo = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    return (
+        f"Measured on {model[1] if model else platform.machine()} ({os.cpu_count()} cores), "
+        f"Python {platform.python_version()}, NumPy {version('numpy')}, Numba {version('numba')}."
+    )
+
+
+def write_table(page: Path, name: str, table: Table | str) -> None:
+    """Replace what stands between `<!-- name -->` and `<!-- /name -->` in a page."""
+    opening, closing = f"<!-- {name} -->", f"<!-- /{name} -->"
+    before, _, rest = page.read_text(encoding="utf-8").partition(opening)
+    _, found, after = rest.partition(closing)
+    if not found:
+        raise SystemExit(f"{page} has no place for this table: add the lines {opening} and {closing}")
+    page.write_text(f"{before}{opening}\n\n{table}\n\n{closing}{after}", encoding="utf-8")
+
+
+def scaled(count: int, size: float) -> int:
+    """How many trials to run at `--size`."""
+    return max(1, round(count * size))
+
+
+def command_line(description: str | None, sections: Iterable[str]) -> argparse.ArgumentParser:
+    """A parser for the sections to run, `--size` and `--write`. A tool adds its own options."""
+    names = list(sections)
+
+    def section(name: str) -> str:
+        if name not in names:
+            raise argparse.ArgumentTypeError(f"{name!r} is none of {', '.join(names)}")
+        return name
+
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "sections", nargs="*", type=section, metavar="SECTION", help=f"{', '.join(names)} (default: all)"
+    )
+    parser.add_argument("--size", type=float, default=1.0, help="multiplies the number of trials (default 1)")
+    parser.add_argument("--write", action="store_true", help="also replace the tables in docs/")
+    return parser
+
+
+def report(sections: Mapping[str, Callable[[], Table]], args: argparse.Namespace, page: str) -> int:
+    """Print the chosen sections, write them into `page` if asked, and return 1 if a figure missed."""
+    misses = 0
+    for name in args.sections or sections:
+        table = sections[name]()
+        if not table.rows:
+            continue
+        print(f"### {name}\n\n{table}\n", flush=True)
+        if args.write:
+            write_table(DOCS / page, name, table)
+        misses += table.misses
+    print(f"Figures that miss their target (✗): {misses}", file=sys.stderr)
+    return int(misses > 0)
