@@ -1,21 +1,55 @@
-"""Sets the core up for a stream's settings and tuning, and hands it the windows."""
+"""Sets the core up for a stream's settings and tuning, and gives its results in the input's terms."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from tracker import rows
+from tracker.core.columns import CLIPPED, TONE, TRACK
 from tracker.core.engine import Engine, Fitted, View
-from tracker.settings import Settings
+from tracker.settings import Settings, most_tones
+from tracker.stream.band import Decimator, plan_band
+from tracker.stream.filtering import reaches
 
 
 class Fitter:
-    """The core as one channel uses it. `settings` has its defaults filled in."""
+    """Fits whole windows. `settings` has its defaults filled in."""
 
-    def __init__(self, settings: Settings, real: bool, clip_level: float | None) -> None:
+    def __init__(
+        self, settings: Settings, real: bool, clip_level: float | None, center_hz: float | None
+    ) -> None:
         assert settings.window and settings.hop and settings.max_order
-        self._settings, self._hop, self.real = settings, settings.hop, real
-        self._engine = Engine(
-            window=settings.window,
+        self._window, self._hop, self._max_order = settings.window, settings.hop, settings.max_order
+        self._settings, self._clip_level, self.real = settings, clip_level, real
+        self._ignore_hz = 0.0 if settings.ignore_dc and not real else None
+        self._open(center_hz)
+        self.tune(settings.sample_rate_hz or 1.0, center_hz)
+
+    def tune(self, rate_hz: float, center_hz: float | None) -> None:
+        """Follow a retune, after `forget`."""
+        self._engine.tune(rate_hz, ignore_hz=self._ignore_hz)
+
+    def run(self, span: np.ndarray, windows: np.ndarray) -> Fitted:
+        """Fit the windows that fill `span`, and complete their rows."""
+        return self._engine.run(span, self._hop, windows)
+
+    def forget(self) -> np.ndarray:
+        return self._engine.forget()
+
+    def live_tracks(self) -> np.ndarray:
+        return self._engine.live_tracks()
+
+    def view(self) -> View:
+        return self._engine.view()
+
+    def _open(self, center_hz: float | None) -> None:
+        self._engine = self._new_engine(self._window, self.real, self._clip_level)
+
+    def _new_engine(self, window: int, real: bool, clip_level: float | None) -> Engine:
+        settings = self._settings
+        return Engine(
+            window=window,
             real=real,
-            max_order=settings.max_order,
+            max_order=min(self._max_order, most_tones(window, real)),
             criterion=settings.criterion,
             false_alarm=settings.false_alarm,
             full_ladder=settings.full_ladder,
@@ -26,18 +60,109 @@ class Fitter:
             clip_level=clip_level,
         )
 
-    def tune(self, rate_hz: float, band_hz: tuple[float, float] | None) -> None:
-        ignore_hz = 0.0 if self._settings.ignore_dc and not self.real else None
-        self._engine.tune(rate_hz, band_hz=band_hz, ignore_hz=ignore_hz)
 
-    def run(self, span: np.ndarray, rows: np.ndarray) -> Fitted:
-        return self._engine.run(span, self._hop, rows)
+class BandFitter(Fitter):
+    """Counts only within `settings.band`, and decimates first when the band is narrow enough.
+
+    A retune may change the decimation, so each tuning gets a new engine, whose track ids are moved up.
+    """
+
+    def _open(self, center_hz: float | None) -> None:
+        self._is_rf = bool(self._settings.band_origin_hz(self.real, center_hz))
+        self._next_track = 0
+
+    def tune(self, rate_hz: float, center_hz: float | None) -> None:
+        assert self._settings.band
+        origin_hz = center_hz if self._is_rf and center_hz else 0.0
+        low_hz, high_hz = self._band_hz = (
+            self._settings.band[0] - origin_hz,
+            self._settings.band[1] - origin_hz,
+        )
+        self._first_track = self._next_track
+        # A retune may have left the band partly or wholly out of reach.
+        low, high = max(low_hz / rate_hz, 0.0 if self.real else -0.5), min(high_hz / rate_hz, 0.5)
+        plan = plan_band(low, high, self._window, self._hop, self.real) if low < high else None
+        self._decimator = plan and Decimator(plan, self._window)
+        if self._decimator is None:
+            self._engine = self._new_engine(self._window, self.real, self._clip_level)
+            self._engine.tune(rate_hz, band_hz=self._band_hz, ignore_hz=self._ignore_hz)
+            return
+        plan = self._decimator.plan
+        # Mixing keeps one half of a real sinusoid, whose power is in turn half its peak squared.
+        halves = 2 if self.real and plan.middle is not None else 1
+        self._engine = self._new_engine(plan.length, plan.middle is None, None)
+        self._engine.tune(
+            rate_hz / plan.factor,
+            shift_hz=self._decimator.shift * rate_hz,
+            band_hz=self._band_hz,
+            ignore_hz=self._ignore_hz,
+            gain=halves,
+            noise_gain=halves * plan.factor,
+        )
+
+    def run(self, span: np.ndarray, windows: np.ndarray) -> Fitted:
+        if self._decimator is None:
+            fitted = super().run(span, windows)
+        else:
+            fitted = self._run_decimated(self._decimator, span, windows)
+            self._add_what_the_filter_hides(self._decimator, span, windows)
+        self._renumbered(fitted.tones)
+        self._renumbered(fitted.events)
+        return fitted
 
     def forget(self) -> np.ndarray:
-        return self._engine.forget()
+        return self._renumbered(super().forget())
 
     def live_tracks(self) -> np.ndarray:
-        return self._engine.live_tracks()
+        return self._renumbered(super().live_tracks())
 
     def view(self) -> View:
-        return self._engine.view()
+        freq_hz, spectrum, floor, ladder = super().view()
+        inside = (self._band_hz[0] <= freq_hz) & (freq_hz <= self._band_hz[1])
+        return View(freq_hz[inside], spectrum[inside], floor[inside], ladder)
+
+    def _run_decimated(self, decimator: Decimator, span: np.ndarray, windows: np.ndarray) -> Fitted:
+        factor, starts = decimator.plan.factor, windows["start_sample"]
+        hop = max(round(self._hop / factor), 1)
+        if self._hop % factor == 0:
+            fitted = self._engine.run(decimator.decimate(span, int(starts[0])), hop, windows)
+        else:
+            singles = [
+                self._engine.run(decimator.decimate(samples, start), hop, windows[i : i + 1])
+                for i, start in enumerate(starts.tolist())
+                for samples in [span[i * self._hop :][: self._window]]
+            ]
+            fitted = Fitted(
+                rows.join([single.tones for single in singles], TONE),
+                rows.join([single.events for single in singles], TRACK),
+                [rungs for single in singles for rungs in single.rungs or ()] or None,
+            )
+        if decimator.shift:
+            lost = decimator.mixer_phase(starts)
+            _turn(fitted.tones, lost.repeat(windows["tone_count"]))
+            for rungs, phase in zip(fitted.rungs or (), lost, strict=False):
+                for tones in rungs.tones:
+                    _turn(tones, phase)
+        return fitted
+
+    def _add_what_the_filter_hides(self, decimator: Decimator, span: np.ndarray, windows: np.ndarray) -> None:
+        if self._clip_level is not None:
+            parts = 1 if self.real else 2
+            clipped = reaches(span.view(float), parts * self._window, parts * self._hop, self._clip_level)
+            windows["flags"][clipped] |= CLIPPED
+        if self.real and decimator.plan.middle is not None:
+            windows["noise_power"] /= 2  # `noise_gain` holds a factor that is meant for the SNR alone
+            with np.errstate(invalid="ignore", over="ignore"):
+                means = sliding_window_view(span, self._window)[:: self._hop].mean(axis=1)
+            windows["offset"] = np.where(windows["order"] < 0, np.nan, means)
+
+    def _renumbered(self, table: np.ndarray) -> np.ndarray:
+        if len(table):
+            ids = table["track"]
+            ids[ids >= 0] += self._first_track
+            self._next_track = max(self._next_track, int(ids.max()) + 1)
+        return table
+
+
+def _turn(tones: np.ndarray, phase: np.ndarray) -> None:
+    tones["phase_rad"] = (tones["phase_rad"] + phase + np.pi) % (2 * np.pi) - np.pi

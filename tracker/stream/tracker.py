@@ -12,7 +12,7 @@ from tracker.core.columns import GAP, RETUNED, TONE, TRACK, WINDOW
 from tracker.results import Result, Results, Snapshot
 from tracker.settings import MAX_WINDOW, MIN_WINDOW, Settings, finite_number, whole_number
 from tracker.stream.clock import Clock
-from tracker.stream.fitter import Fitter
+from tracker.stream.fitter import BandFitter, Fitter
 from tracker.stream.windows import Counts, WindowCutter, as_samples
 
 _MAX_INDEX = 1 << 62
@@ -143,7 +143,7 @@ class Tracker:
         self.settings = replace(self.settings, sample_rate_hz=asked.sample_rate_hz)
         self._break(RETUNED, self._position, forget=True)
         self._clock.retune(self._position, asked.sample_rate_hz, center_hz)
-        self._tune(self._fitter)
+        self._fitter.tune(self.sample_rate_hz, center_hz)
 
     def finish(self) -> Results:
         """The stream is over: end the live tracks and return their events. A part window stays pending."""
@@ -163,12 +163,14 @@ class Tracker:
 
     def warm_up(self, real: bool) -> None:
         """Check the settings for real or complex samples and load the kernels, so that `push` need not."""
-        self.settings = self.settings.for_stream(real, self.center_hz)
-        for band in [None] if self.settings.band is None else [None, (0.0, 0.01), (0.2, 0.21)]:
+        if self._fitter is None:
+            self.settings = self._asked.for_stream(real, self.center_hz)
+        for band in [(0.0, 0.01), (0.2, 0.21)] if self.settings.band else [None]:
+            window = 1024 if band else 64
             scratch = Tracker(
-                window=2048 if band else 64, full_ladder=self.settings.full_ladder, band=band, max_order=2
+                window=window, band=band, max_order=2, full_ladder=self.settings.full_ladder, clip_level=1.0
             )
-            scratch.push(np.cos(np.arange(2 * scratch.window)).astype(float if real else complex))
+            scratch.push(np.cos(np.arange(2 * window)).astype(float if real else complex))
             scratch.snapshot()
             scratch.live_tracks()
             scratch.finish()
@@ -203,20 +205,12 @@ class Tracker:
         """The first samples decide whether the stream is real or complex."""
         if self._fitter is None:
             self.settings = self._asked.for_stream(real, self.center_hz)
-            self._band_origin_hz = self.settings.band_origin_hz(real, self.center_hz)
             self._cutter = WindowCutter(self.window, self.hop, real, start)
-            self._fitter = Fitter(self.settings, real, self._clip_level)
-            self._tune(self._fitter)
+            kind = Fitter if self.settings.band is None else BandFitter
+            self._fitter = kind(self.settings, real, self._clip_level, self.center_hz)
         elif real != self._fitter.real:
             came, began = ("real", "complex") if real else ("complex", "real")
             raise ValueError(f"{came} samples in a stream that began {began}; convert them, or call reset()")
-
-    def _tune(self, fitter: Fitter) -> None:
-        band = self.settings.band
-        if band is not None:  # radio frequencies stay where they are when the centre moves; offsets follow it
-            origin_hz = (self.center_hz or 0.0) if self._band_origin_hz else 0.0
-            band = (band[0] - origin_hz, band[1] - origin_hz)
-        fitter.tune(self.sample_rate_hz, band)
 
     def _break(self, flag: int, start: int, forget: bool) -> None:
         """Let no window reach across this point."""

@@ -1,0 +1,85 @@
+"""Narrows windows to a band before they are fitted: mix down, low-pass, decimate.
+
+The filter reads a window's own samples and no others. Its n outputs, `factor` apart, span the window
+exactly and share its centre. So there is no start-up transient, nothing reaches across a gap, and indices
+and times are those of the input. The price is the filter's length, a sixteenth of the window at most.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.settings import BAND_GUARD
+from tracker.stream.filtering import low_pass, mix_down
+
+_REJECTION_DB = 140.0
+_TAPS_TIMES_TRANSITION = (_REJECTION_DB - 7.95) / 14.36  # Kaiser's estimate, transition in cycles per sample
+_KAISER_BETA = 0.1102 * (_REJECTION_DB - 8.7)
+_WINDOW_PER_TAP = 16
+_MIXER_STEPS = 64
+"""The mixer's frequency is a multiple of the output rate over this, so its phase is exact at any index."""
+
+
+class Plan(NamedTuple):
+    """How to decimate. Frequencies are in cycles per input sample."""
+
+    factor: int
+    length: int
+    """Output samples per window."""
+    middle: float | None
+    """The middle of the passband; None for a real stream whose band starts near 0, which stays real."""
+
+
+def plan_band(low: float, high: float, window: int, hop: int, real: bool) -> Plan | None:
+    """The most decimation that keeps `low` to `high` free of aliases; None if there is nothing to gain."""
+    transition = max(BAND_GUARD * (high - low), _TAPS_TIMES_TRANSITION * _WINDOW_PER_TAP / window)
+    stays_real = real and low < transition  # mixing would bring the mean and the mirror images along
+    width = 2 * high if stays_real else high - low
+    most = int(1 / (width + transition))
+    if most < 2:
+        return None
+    # Windows share their outputs when the factor divides the hop; otherwise each is filtered by itself.
+    factor = next((f for f in range(most, max(2 * most // 3, 1), -1) if hop % f == 0), most)
+    taps = math.ceil(_TAPS_TIMES_TRANSITION / (1 / factor - width)) + 1
+    return Plan(factor, (window - taps) // factor + 1, None if stays_real else (low + high) / 2)
+
+
+class Decimator:
+    """Carries out a plan on the windows of one stream."""
+
+    def __init__(self, plan: Plan, window: int) -> None:
+        self.plan, self._window = plan, window
+        count = window - (plan.length - 1) * plan.factor
+        # Cutting off at the output's Nyquist frequency leaves white noise nearly white.
+        taps = np.sinc((np.arange(count) - (count - 1) / 2) / plan.factor) * np.kaiser(count, _KAISER_BETA)
+        self._taps = taps / taps.sum()
+        self._period = _MIXER_STEPS * plan.factor
+        self._turns = round((plan.middle or 0.0) * self._period)
+        self.shift = self._turns / self._period
+        """The input frequency, in cycles per sample, that comes out at 0."""
+        phases = 2 * np.pi * (np.arange(self._period) * self._turns % self._period) / self._period
+        self._mixer = np.array([np.cos(phases), np.sin(phases)])
+        self._made = np.empty(0, np.float64 if plan.middle is None else np.complex128)
+        self._made_from = 0
+
+    def decimate(self, span: np.ndarray, start: int) -> np.ndarray:
+        """The outputs that lie wholly in `span`, whose first sample has stream index `start`."""
+        factor = self.plan.factor
+        spent, misaligned = divmod(start - self._made_from, factor)
+        kept = self._made[:0] if misaligned else self._made[spent:]  # from the last call's overlap
+        made = np.empty((len(span) - len(self._taps)) // factor + 1, self._made.dtype)
+        made[: len(kept)] = kept
+        new, skip = made[len(kept) :], len(kept) * factor
+        if self.plan.middle is None:
+            new[:] = low_pass(span[skip:], self._taps, factor)
+        else:
+            parts = mix_down(span[skip:], self._mixer, (start + skip) % self._period)
+            new.real, new.imag = (low_pass(part, self._taps, factor) for part in parts)
+        self._made, self._made_from = made, start
+        return made
+
+    def mixer_phase(self, starts: np.ndarray) -> np.ndarray:
+        """What the mixer took from the phase at the centre of the windows that begin at `starts`."""
+        halves = (2 * (starts % self._period) + self._window - 1) * self._turns % (2 * self._period)
+        return np.pi * halves / self._period
