@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sources.block import SourceError
+from sources.decode import MAX_CHANNELS
 
 _UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]\s*$")
 
@@ -13,6 +14,13 @@ _UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]\s*$")
 def numbered(count: int) -> tuple[str, ...]:
     """The labels of channels that have no names."""
     return tuple(map(str, range(count)))
+
+
+def check_channels(name: str, count: int) -> None:
+    if not 1 <= count <= MAX_CHANNELS:
+        raise SourceError(
+            f"{name} has {count:,} channels, and from 1 to {MAX_CHANNELS} can be read: check the file"
+        )
 
 
 def without_unit(label: str) -> str:

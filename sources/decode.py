@@ -37,6 +37,8 @@ class SampleFormat:
     """Of a real sample, or of each part of a complex one."""
     real: bool
     big_endian: bool = False
+    scaled: bool = True
+    """False for integers that are only a compact way to store plain numbers."""
 
     @property
     def name(self) -> str:
@@ -51,7 +53,7 @@ class SampleFormat:
     @property
     def full_scale(self) -> float | None:
         """Counts from zero to full scale, and an unsigned type's zero. None keeps the stored units."""
-        if self.kind == "f" or self.bits == 64:  # no converter has 64 bits: those are plain numbers
+        if self.kind == "f" or self.bits == 64 or not self.scaled:  # no converter has 64 bits
             return None
         return 2.0 ** (self.bits - 1) - (0.5 if self.kind == "u" else 0.0)
 

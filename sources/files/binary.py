@@ -1,16 +1,16 @@
 """Streams the samples of any binary container, once its parser has said where they lie."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from threading import Event
 from typing import BinaryIO
 
 import numpy as np
 
 from sources.block import Block, Notify, Source, SourceError, SourceOptions, StreamInfo
-from sources.channels import numbered
-from sources.decode import MAX_CHANNELS, Decoder, SampleFormat, sample_format
+from sources.channels import check_channels, numbered
+from sources.decode import Decoder, SampleFormat
 
 BLOCK_BYTES = 1 << 19
 """Small enough that a block is still in the processor's cache when it is decoded."""
@@ -44,11 +44,17 @@ class Layout:
     container: str
     format: SampleFormat
     channels: int
-    segments: Sequence[Segment]
+    segments: Sequence[Segment] = ()
     origin: str = "header"
     """Of the format and the number of channels."""
     plane: int = 0
     """When not 0, channels are not interleaved: each begins this many samples after the one before."""
+    origins: Mapping[str, str] = field(default_factory=dict)
+    """Of the fields of `StreamInfo` that came from elsewhere than the header."""
+
+    @property
+    def frame_size(self) -> int:
+        return self.format.size * self.channels
 
 
 class BinaryFile(Source):
@@ -63,15 +69,15 @@ class BinaryFile(Source):
         first = self._segments[0]
         self.info = describe(name, layout, options)
         self.info.length = self._segments[-1].end
-        for field in ("rate_hz", "center_hz", "utc_ns"):
-            if (value := getattr(first, field)) is not None:
-                setattr(self.info, field, value)
-                self.info.origins[field] = "header"
+        for setting in ("rate_hz", "center_hz", "utc_ns"):
+            if (value := getattr(first, setting)) is not None:
+                setattr(self.info, setting, value)
+                self.info.origins.setdefault(setting, "header")
 
     def blocks(self, stop: Event, start: int = 0) -> Iterator[Block]:
         layout = self._layout
         decoder = Decoder(layout.format, 1 if layout.plane else layout.channels)
-        step = max(BLOCK_BYTES // (layout.format.size * layout.channels), 1)
+        step = max(BLOCK_BYTES // layout.frame_size, 1)
         for segment in self._segments:
             begin = max(start - segment.start, 0)
             for first in range(begin, segment.frames, step):
@@ -118,8 +124,7 @@ class BinaryFile(Source):
 
 def describe(name: str, layout: Layout, options: SourceOptions) -> StreamInfo:
     """The sample type and channels of a stream, and where they came from."""
-    if not 1 <= layout.channels <= MAX_CHANNELS:
-        raise SourceError(f"{name} claims {layout.channels} channels; from 1 to {MAX_CHANNELS} can be read")
+    check_channels(name, layout.channels)
     format_origin = "flag" if options.format else layout.origin
     channels_origin = "header" if layout.origin == "header" else "assumed"
     return StreamInfo(
@@ -133,16 +138,9 @@ def describe(name: str, layout: Layout, options: SourceOptions) -> StreamInfo:
             "format": format_origin,
             "real": format_origin,
             "channels": "flag" if options.channels else channels_origin,
+            **layout.origins,
         },
     )
-
-
-def overridden(format: SampleFormat, channels: int, options: SourceOptions) -> tuple[SampleFormat, int]:
-    """A header's sample type and number of channels, unless the user gave others."""
-    given = sample_format(options.format) if options.format else format
-    if format.real and not given.real and channels % 2 == 0:
-        channels //= 2
-    return given, options.channels or channels
 
 
 def whole_frames(name: str, size: int, frame_size: int, notify: Notify) -> int:

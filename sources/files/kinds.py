@@ -42,9 +42,8 @@ def kind_of(name: str, head: bytes, options: SourceOptions) -> str:
         return "sigmf"
     if options.format and options.format.lower() in TEXT_FORMATS:
         return "table"
-    for kind, magic in _BY_MAGIC.items():
-        if re.match(magic, head, re.DOTALL):
-            return kind
+    if by_magic := kind_by_magic(head):
+        return by_magic
     by_suffix = next((kind for kind, suffixes in _BY_SUFFIX.items() if suffix[1:] in suffixes), None)
     if options.format:
         return by_suffix if by_suffix == "audio" or (by_suffix == "table" and is_text(head)) else "raw"
@@ -54,6 +53,10 @@ def kind_of(name: str, head: bytes, options: SourceOptions) -> str:
         if suffix[1:] in suffixes:
             raise SourceError(f"{name} {cure}")
     return "table" if read_name(name).format is None and is_text(head) else "raw"
+
+
+def kind_by_magic(head: bytes) -> str | None:
+    return next((kind for kind, magic in _BY_MAGIC.items() if re.match(magic, head, re.DOTALL)), None)
 
 
 def is_text(head: bytes) -> bool:

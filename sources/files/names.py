@@ -40,7 +40,7 @@ def read_name(path: str) -> NameHints:
     """The hints in a file's name, in any letter case."""
     name = PurePath(path).name.lower()
     iq = bool(_IQ_WORD.search(name) or _SDR_PROGRAM.match(name))
-    fixed = _GQRX.search(name) or _INSPECTRUM.search(name) or _KIWI.match(name)
+    fixed = _GQRX.search(name) or _INSPECTRUM.search(name) or _KIWI.search(name)
     fields = fixed.groupdict() if fixed else {}
     rate_hz, center_hz = _quantities(name)
     if "rate" in fields:

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from dataclasses import replace
 from tokenize import TokenError
 from typing import BinaryIO
 
@@ -9,22 +10,23 @@ import numpy as np
 
 from sources.block import Notify, Source, SourceError, SourceOptions
 from sources.decode import SampleFormat, find_format
-from sources.files.binary import BinaryFile, Layout, Segment, file_size, overridden, read_at
-from sources.files.stereo import iq_origin
+from sources.files.binary import BinaryFile, Layout, Segment, file_size, read_at
+from sources.files.interleaving import interleaved
 
+_CONTAINER = "NumPy array"
 _MAX_HEADER = 1 << 14
 
 
 def open_npy(name: str, file: BinaryIO, options: SourceOptions, notify: Notify) -> Source:
     shape, column_major, dtype, offset = _read_header(name, file)
     frames, channels, planar = time_and_channels(name, shape, column_major)
-    format = _format(name, dtype)
-    if options.format or options.channels:
+    format = format_of(name, dtype)
+    if planar:
+        layout = Layout(_CONTAINER, format, channels, plane=frames)
+    else:
         stated_size = frames * channels * format.size
-        format, channels = overridden(format, channels, options)
-        frames = stated_size // (channels * format.size)
-    elif format.real and not planar and iq_origin(name, channels, options, notify, header=False):
-        format, channels = SampleFormat(format.kind, format.bits, False, format.big_endian), channels // 2
+        layout = interleaved(name, Layout(_CONTAINER, format, channels), options, notify)
+        format, channels, frames = layout.format, layout.channels, stated_size // layout.frame_size
 
     stored = (file_size(file) - offset) // format.size
     present = min(frames, stored - (channels - 1) * frames if planar else stored // channels)
@@ -32,8 +34,7 @@ def open_npy(name: str, file: BinaryIO, options: SourceOptions, notify: Notify) 
         raise SourceError(f"{name} is cut off before its last channel begins: copy or save it again")
     if 0 < present < frames:
         notify(f"{name} is cut off: reading the {present:,} whole samples of the {frames:,} it should hold")
-    layout = Layout("NumPy array", format, channels, [Segment(offset, present)], plane=frames * planar)
-    return BinaryFile(name, file, layout, options)
+    return BinaryFile(name, file, replace(layout, segments=[Segment(offset, present)]), options)
 
 
 def time_and_channels(name: str, shape: tuple[int, ...], column_major: bool) -> tuple[int, int, bool]:
@@ -63,7 +64,7 @@ def _read_header(name: str, file: BinaryIO) -> tuple[tuple[int, ...], bool, np.d
         ) from error
 
 
-def _format(name: str, dtype: np.dtype) -> SampleFormat:
+def format_of(name: str, dtype: np.dtype) -> SampleFormat:
     stored = f"cf{dtype.itemsize * 4}" if dtype.kind == "c" else f"{dtype.kind}{dtype.itemsize * 8}"
     format = find_format(stored + "_be" * dtype.str.startswith(">"))
     if format is None:

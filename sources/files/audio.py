@@ -1,0 +1,113 @@
+"""FLAC, Ogg, MP3 and the other sound files that libsndfile decodes."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from threading import Event
+from typing import BinaryIO
+
+import numpy as np
+import soundfile
+
+from sources.block import Block, Notify, Source, SourceError, SourceOptions
+from sources.decode import Decoder, sample_format
+from sources.files.binary import BLOCK_BYTES, Layout, describe
+from sources.files.interleaving import interleaved
+
+_PCM_FORMATS = {"PCM_S8": "s8", "PCM_U8": "s8", "PCM_16": "s16", "PCM_24": "s24", "PCM_32": "s32"}
+_CUT_OFF = re.compile(
+    r"(?:data|SSND|Data Size) +: \d+ \(should be|end-of-stream bit|ended unexpectedly", re.I
+)
+_UNKNOWN_LENGTH = 1 << 62
+
+
+class _Sound(soundfile.SoundFile):
+    def seekable(self) -> bool:
+        """Otherwise soundfile seeks after every read, which restarts an MP3's decoder with a click."""
+        return False
+
+
+def open_audio(name: str, file: BinaryIO, options: SourceOptions, notify: Notify) -> Source:
+    try:
+        return AudioFile(name, file, replace(options, format=None, channels=None), notify)
+    except soundfile.LibsndfileError as error:
+        raise SourceError(
+            f"{name} is not a readable sound file ({error.error_string.rstrip('.')}): convert it to WAV or FLAC"
+        ) from error
+
+
+class AudioFile(Source):
+    """A sound file. It owns `file`."""
+
+    def __init__(self, name: str, file: BinaryIO, options: SourceOptions, notify: Notify) -> None:
+        self._file = file
+        self._notify = notify
+        with self._open() as sound:
+            wide = sound.subtype in ("PCM_32", "DOUBLE")
+            self._dtype = np.dtype(np.float64 if wide else np.float32)
+            stated = Layout(sound.format, sample_format(self._dtype.name), sound.channels)
+            self._layout = interleaved(name, stated, options, notify)
+            self.info = info = describe(name, self._layout, options)
+            info.rate_hz, info.origins["rate_hz"] = float(sound.samplerate), "header"
+            if self._lossless(sound):
+                stored = replace(sample_format(_PCM_FORMATS[sound.subtype]), real=info.real)
+                info.format, info.clip_level = stored.name, stored.clip_level
+            if not len(self._read(sound, 1)):
+                raise SourceError(f"{name} holds no samples: check that the recording was made")
+            self._stated_length = sound.frames if sound.frames < _UNKNOWN_LENGTH else None
+            # A stated length counts only if the last sample is really there.
+            if self._seek(sound, sound.frames - 1) and len(self._read(sound, 1)):
+                info.length = sound.frames
+            else:
+                info.estimated_length = self._stated_length
+            if _CUT_OFF.search(sound.extra_info):
+                notify(f"{name} is cut off; reading the samples it has")
+
+    def blocks(self, stop: Event, start: int = 0) -> Iterator[Block]:
+        decoder = Decoder(self._layout.format, self._layout.channels)
+        step = max(BLOCK_BYTES // 2 // decoder.frame_size, 1)
+        with self._open() as sound:
+            # A lossy decoder gives slightly different samples after a seek, so it starts from the top.
+            can_seek = self._lossless(sound) and start < (self.info.length or 0)
+            index = start if can_seek and self._seek(sound, start) else 0
+            while not stop.is_set():
+                frames = self._read(sound, step)
+                skipped = max(start - index, 0)
+                if skipped < len(frames):
+                    yield Block(decoder.decode(frames[skipped:]), index + skipped)
+                index += len(frames)
+                if len(frames) < step:
+                    if index < (self._stated_length or 0):
+                        self._notify(
+                            f"{self.info.name} is cut off or damaged after {index:,} samples "
+                            f"of the {self._stated_length:,} stated"
+                        )
+                    return
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _open(self) -> _Sound:
+        descriptor = os.dup(self._file.fileno())  # libsndfile closes it, even when it refuses the file
+        os.lseek(descriptor, 0, os.SEEK_SET)
+        return _Sound(descriptor)
+
+    def _read(self, sound: _Sound, count: int) -> np.ndarray:
+        frames = np.full((count, sound.channels), np.nan, self._dtype)
+        try:
+            return sound.read(out=frames)
+        except soundfile.LibsndfileError:
+            # The error hides how many frames were decoded before it; the NaNs that are left show it.
+            return frames[: np.count_nonzero(~np.isnan(frames[:, -1]))]
+
+    @staticmethod
+    def _seek(sound: _Sound, frame: int) -> bool:
+        try:
+            return bool(sound.seek(frame) == frame)
+        except soundfile.LibsndfileError:
+            return False
+
+    @staticmethod
+    def _lossless(sound: _Sound) -> bool:
+        return sound.subtype in _PCM_FORMATS

@@ -1,0 +1,44 @@
+"""Settles what a container's interleaved numbers mean: its header, the user's flags, and I/Q pairs."""
+
+from dataclasses import replace
+
+from sources.block import Notify, SourceOptions
+from sources.channels import check_channels
+from sources.decode import sample_format
+from sources.files.binary import Layout
+from sources.files.names import read_name
+
+
+def overridden(name: str, layout: Layout, options: SourceOptions) -> Layout:
+    """A header's layout, with the user's --format and --channels in place of its own."""
+    check_channels(name, layout.channels)
+    format = sample_format(options.format) if options.format else layout.format
+    paired = layout.format.real and not format.real and layout.channels % 2 == 0
+    return replace(
+        layout, format=format, channels=options.channels or layout.channels // (2 if paired else 1)
+    )
+
+
+def interleaved(
+    name: str, layout: Layout, options: SourceOptions, notify: Notify, iq: bool = False
+) -> Layout:
+    """As `overridden`, for a header that cannot tell I and Q from stereo unless a chunk (`iq`) does."""
+    layout = overridden(name, layout, options)
+    if not layout.format.real or layout.channels % 2 or (options.iq and len(options.channel) > 1):
+        return layout
+    if options.iq:
+        origin = "flag"
+    elif options.format:  # a real --format keeps the channels apart, whatever the name says
+        return layout
+    elif iq or read_name(name).iq:
+        origin = "header" if iq else "file name"
+    else:
+        if layout.channels == 2 and not options.channel:
+            notify(f"{name} has two channels, read as two real signals; add --iq if they are I and Q")
+        return layout
+    return replace(
+        layout,
+        format=replace(layout.format, real=False),
+        channels=layout.channels // 2,
+        origins={**layout.origins, "real": origin},
+    )

@@ -1,0 +1,129 @@
+"""KiwiSDR's WAV: thousands of small `data` chunks, each after a `kiwi` chunk with its GPS time."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import BinaryIO
+
+import numpy as np
+
+from sources.block import Notify
+from sources.files.binary import BLOCK_BYTES, Layout, Segment, file_size, read_at
+from sources.files.names import read_name
+
+_HEADER = np.dtype(
+    [
+        ("kiwi", "S8"),
+        ("fix_age", "u1"),
+        ("zero", "u1"),
+        ("seconds", "<u4"),
+        ("nanoseconds", "<u4"),
+        ("data", "S4"),
+        ("size", "<u4"),
+    ]
+)
+_KIWI = b"kiwi\x0a"
+_NO_FIX = 254
+_WEEK_S = 7 * 86400
+_GPS_EPOCH_S = 315_964_800 - 18
+"""In seconds since 1970, less the leap seconds by which GPS has led UTC since 2017."""
+
+
+def walk(
+    name: str, file: BinaryIO, position: int, layout: Layout, rate_hz: float | None, notify: Notify
+) -> Layout:
+    """Complete `layout` with the samples from `position` on, and with what their time stamps tell."""
+    frames, stamps = _scan(name, file, position, layout.frame_size, notify)
+    if not frames.size:
+        return layout
+    lost = np.zeros(frames.size, np.int64)
+    origins, utc_ns = dict(layout.origins), None
+    if rate_hz and (timing := _timing(frames, stamps, rate_hz, lost)):
+        start_s, true_rate = timing
+        if abs(true_rate - rate_hz) > 1e-3:  # the header holds a whole number
+            rate_hz, origins["rate_hz"] = true_rate, "GPS time stamps"
+        if utc_ns := _utc_ns(start_s, read_name(name).utc_ns):
+            origins["utc_ns"] = "GPS time stamps"
+
+    segments, start = [], 0
+    edges = np.flatnonzero((frames[1:] != frames[:-1]) | (lost[1:] != 0)) + 1
+    for first, last in pairwise([0, *edges.tolist(), frames.size]):
+        run, count = int(frames[first]), last - first
+        start += max(int(lost[first]), 0)
+        segments.append(
+            Segment(
+                position + _HEADER.itemsize,
+                run * count,
+                start,
+                rate_hz,
+                utc_ns=utc_ns if first == 0 else None,
+                gap=bool(lost[first] < 0),
+                run=run,
+                skip=_HEADER.itemsize,
+            )
+        )
+        start += run * count
+        position += count * (_HEADER.itemsize + run * layout.frame_size)
+    return replace(layout, segments=segments, origins=origins)
+
+
+def _scan(
+    name: str, file: BinaryIO, position: int, frame_size: int, notify: Notify
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each chunk's frames, and its time in seconds of the GPS week (NaN without a fix)."""
+    end = file_size(file)
+    frames, stamps = [np.empty(0, np.uint32)], [np.empty(0)]
+    while position + _HEADER.itemsize <= end:
+        stored = read_at(file, position, BLOCK_BYTES)
+        size = int(np.frombuffer(stored, _HEADER, 1)["size"][0])
+        stride = _HEADER.itemsize + size
+        # Take at one stroke all the chunks that are like this one.
+        headers = np.ndarray(max(len(stored) // stride, 1), _HEADER, stored, strides=(stride,))
+        alike = (headers["kiwi"] == _KIWI) & (headers["data"] == b"data") & (headers["size"] == size)
+        headers = headers[: alike.size if alike.all() else alike.argmin()]
+        if not headers.size or not size or size % frame_size:
+            break
+        present = min(size, end - position - _HEADER.itemsize)
+        frames.append(np.full(headers.size, present // frame_size, np.uint32))
+        seconds = headers["seconds"] + headers["nanoseconds"] * 1e-9
+        stamps.append(np.where(headers["fix_age"] < _NO_FIX, seconds, np.nan))
+        position += stride * headers.size
+    if position != end:
+        notify(
+            f"{name} is cut off or damaged at byte {min(position, end):,}; reading the samples before that"
+        )
+    return np.concatenate(frames), np.concatenate(stamps)
+
+
+def _timing(
+    frames: np.ndarray, stamps: np.ndarray, rate_hz: float, lost: np.ndarray
+) -> tuple[float, float] | None:
+    """The time of the first sample and the true rate, or None if the stamps do not fit the header's rate.
+
+    `lost` gets the samples missing before each chunk: negative where time goes back.
+    """
+    known = np.flatnonzero(np.isfinite(stamps[1:])) + 1  # the first stamp is stale
+    if known.size < 3:
+        return None
+    index = (np.cumsum(frames, dtype=np.int64) - frames)[known]
+    counted = np.diff(index)
+    elapsed = (np.diff(stamps[known]) + _WEEK_S / 2) % _WEEK_S - _WEEK_S / 2
+    even = np.abs(elapsed * rate_hz - counted) < counted / 100
+    if even.mean() < 0.5:
+        return None
+    true_rate = round(float(counted[even].sum() / elapsed[even].sum()), 4)
+    excess = np.rint(elapsed * true_rate - counted)
+    excess[np.abs(excess) < frames[0] / 2] = 0
+    # One wild stamp makes two jumps that cancel.
+    wild = np.flatnonzero((excess[1:] != 0) & (np.abs(excess[1:] + excess[:-1]) < frames[0] / 2))
+    excess[wild] = excess[wild + 1] = 0
+    lost[known[1:]] = excess
+    return float(stamps[known[0]] - index[0] / true_rate), true_rate
+
+
+def _utc_ns(start_s: float, named_ns: int | None) -> int | None:
+    """The stamps count from the start of a week, and the file's name tells which."""
+    if named_ns is None:
+        return None
+    week = round((named_ns / 1e9 - _GPS_EPOCH_S - start_s) / _WEEK_S)
+    utc_ns = (_GPS_EPOCH_S + week * _WEEK_S) * 10**9 + round(start_s * 1e9)
+    return utc_ns if abs(utc_ns - named_ns) < 60e9 else None
