@@ -1,0 +1,134 @@
+"""The closing summary: what came in, what was lost, and the tracks that were found."""
+
+import heapq
+from collections.abc import Iterator
+
+import numpy as np
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from tracker.core.columns import TRANSIENT
+from tracker.display import units, wording
+from tracker.display.stream import Stream
+from tracker.records import End, Header, Status, Track
+from tracker.results import Results
+from tracker.settings import MIN_WINDOW
+from tracker.sinks.base import Sink
+from tracker.sinks.open_tracks import OpenTracks
+from tracker.sinks.terminal import number_table
+
+LISTED_TRACKS = 20
+_MANY_TRANSIENT = 0.2
+"""The share of the windows with tones above which a shorter window is suggested."""
+_FEW_WINDOWS = 5
+
+
+class SummarySink(Sink):
+    """Prints to stderr at the end. It keeps only the tracks that it would list, however long the run."""
+
+    def __init__(self, console: Console | None = None) -> None:
+        self._console = console or Console(stderr=True)
+        self._header: Header | None = None
+        self._stream: Stream | None = None
+        self._open = OpenTracks()
+        self._longest: list[Track] = []
+        self._tracks = self._windows = self._with_tones = self._transient = 0
+
+    def start(self, header: Header) -> None:
+        self._header, self._stream = header, None
+
+    def write(self, results: Results) -> None:
+        if self._stream is None and len(results):
+            self._stream = Stream.of(self._header, results[0])
+        self._windows += len(results)
+        self._with_tones += int(np.count_nonzero(results.tone_count))
+        self._transient += int(np.count_nonzero(results.flags & TRANSIENT))
+        if len(results.events):
+            self._keep(self._open.follow(results.track_records()))
+
+    def status(self, status: Status) -> None:
+        self._open.refresh(status)
+
+    def finish(self, end: End) -> None:
+        self._keep(self._open.drain())
+        for line in self._totals(end):
+            self._console.print(Text(line), soft_wrap=True)
+        if self._stream is not None:
+            for part in self._track_list(self._stream):
+                self._console.print(part)
+            if hint := self._window_hint(self._stream):
+                self._console.print(Text(hint, "yellow"), soft_wrap=True)
+
+    def _keep(self, ended: list[Track]) -> None:
+        self._tracks += len(ended)
+        self._longest = heapq.nlargest(
+            LISTED_TRACKS, self._longest + ended, key=lambda track: (track.windows, track.peak_amplitude)
+        )
+
+    def _totals(self, end: End) -> Iterator[str]:
+        counters, stream = end.counters, self._stream
+        windows = _counted(self._windows, "window")
+        line = f"{end.reason.capitalize()}: {windows} in {units.duration(end.elapsed_s)}"
+        if counters.samples_analysed and end.elapsed_s > 0:
+            rate_hz = stream.rate_hz if stream and stream.rate_known else None
+            line += f", {wording.speed(counters.samples_analysed / end.elapsed_s, rate_hz)}"
+        yield f"{line}, {wording.loss_line(counters)}"
+        if counters.samples_received:
+            yield (
+                f"Samples: {counters.samples_received:,} received = {counters.samples_analysed:,} analysed"
+                f" + {counters.samples_skipped:,} skipped + {counters.samples_pending:,} pending"
+            )
+
+    def _track_list(self, stream: Stream) -> Iterator[RenderableType]:
+        if not self._tracks:
+            yield Text("No confirmed tracks.")
+            return
+        found = _counted(self._tracks, "track")
+        cut = self._tracks > len(self._longest)
+        yield Text(
+            f"{found}; the {len(self._longest)} longest (--tracks FILE.csv logs all):" if cut else f"{found}:"
+        )
+
+        tracks = sorted(self._longest, key=lambda track: (track.channel, track.start_s, track.mean_freq_hz))
+        unit, clock = stream.unit, units.time_unit(max(track.time_s for track in tracks), stream.rate_known)
+        fine = units.frequency_unit(min(stream.rate_hz / 2, 1.0))
+
+        def moment(seconds: float) -> str:
+            return units.rounded(seconds, stream.window / stream.rate_hz / 4, clock)
+
+        columns = {
+            "Channel": [units.printable(track.channel) for track in tracks],
+            "Track": [str(track.track) for track in tracks],
+            f"Start {clock.name}": [moment(track.start_s) for track in tracks],
+            f"End {clock.name}": [moment(track.time_s) for track in tracks],
+            f"Mean {unit.name}": [
+                units.rounded((track.center_hz or 0) + track.mean_freq_hz, stream.bin_hz / 200, unit)
+                for track in tracks
+            ],
+            f"Drift {fine.name}/{clock.name if clock.size > 1 else 's'}" if stream.rate_known else "Drift": [
+                _drift(track.drift_hz_per_s * max(clock.size, 1) / fine.size) for track in tracks
+            ],
+            "Peak dB": [f"{units.decibels(track.peak_amplitude):z.1f}" for track in tracks],
+            "SNR dB": [f"{track.peak_snr_db:z.1f}" for track in tracks],
+        }
+        if set(columns["Channel"]) == {"0"}:
+            del columns["Channel"]
+        table = number_table(list(columns))
+        for cells in zip(*columns.values(), strict=True):
+            table.add_row(*map(Text, cells))
+        yield table
+
+    def _window_hint(self, stream: Stream) -> str | None:
+        shorter = stream.window // 4
+        if self._transient < max(_MANY_TRANSIENT * self._with_tones, _FEW_WINDOWS) or shorter < MIN_WINDOW:
+            return None
+        share = self._transient / max(self._with_tones, self._transient)
+        return f"{share:.0%} of the windows with tones were transient: try a shorter one, --window {shorter}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _drift(value: float) -> str:
+    return f"{value:+.0f}" if 10 <= abs(value) < 1e7 else f"{value:+z.2g}"

@@ -1,0 +1,28 @@
+"""`--web PORT`: one live page, on loopback."""
+
+from tracker.display.wording import Truth
+from tracker.extras import require
+from tracker.results import Snapshot
+from tracker.sinks.view import ViewSink
+from tracker.sinks.web.state import PageState
+
+
+class WebSink(ViewSink):
+    """Serves the page until closed. Browsers ask for what is new, so nothing queues for a stalled one."""
+
+    wants_snapshots = True
+
+    def __init__(self, port: int, truth: Truth | None = None) -> None:
+        require("aiohttp", "web")
+        from tracker.sinks.web.server import Server
+
+        super().__init__()
+        self._state = PageState(self.board, truth)
+        self._server = Server(port, self._state.encode)
+        self.url = self._server.url
+
+    def show(self, snapshot: Snapshot) -> None:
+        self._state.add(snapshot)
+
+    def close(self) -> None:
+        self._server.close()
