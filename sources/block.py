@@ -4,9 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from threading import Event
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from sources.wire.curve import Keys
 
 Notify = Callable[[str], None]
 """Receives one line for the user: a warning, or an event on a live source."""
@@ -31,6 +34,12 @@ class SourceOptions:
     swap_iq: bool = False
     socket: str = "sub"
     bind: bool = False
+    topic: str = ""
+    """The key of one stream on a PUB socket."""
+    keys: "Keys | None" = None
+    gain_db: float | None = None
+    ppm: int | None = None
+    """The error of an RTL-SDR's crystal."""
 
 
 @dataclass(slots=True)

@@ -5,6 +5,7 @@ import os
 import re
 import socket
 from pathlib import Path
+from typing import Any
 
 import zmq
 
@@ -38,6 +39,16 @@ def check_endpoint(endpoint: str, *, bind: bool) -> str:
     return f"tcp://{host}:{port}"
 
 
+def resolve(endpoint: str, host: str, port: int) -> tuple[socket.AddressFamily, tuple[Any, ...]]:
+    """A host's address family and socket address, IPv4 where it has both."""
+    try:
+        found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise WireError(f"cannot connect to {endpoint}: no host is named {host}; check the name") from None
+    family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+    return family, address
+
+
 def explain(error: zmq.ZMQError, endpoint: str, *, bind: bool) -> WireError:
     """Turn a failure to bind or connect into a line for the user."""
     if not bind:
@@ -60,10 +71,7 @@ def _check_host(endpoint: str, host: str, port: str) -> None:
             f"cannot connect to {endpoint}: * is for the side that binds; "
             f"name the other machine, such as tcp://{LOOPBACK}:{port}"
         )
-    try:
-        socket.getaddrinfo(host.strip("[]"), None)
-    except (OSError, UnicodeError):
-        raise WireError(f"cannot connect to {endpoint}: no host is named {host}; check the name") from None
+    resolve(endpoint, host, int(port))
 
 
 def _check_ipc(endpoint: str, bind: bool) -> None:

@@ -8,6 +8,8 @@ Everything is big-endian. The empty dict is nil on the wire, so it comes back as
 """
 
 import struct
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -30,6 +32,7 @@ _NUMBERS = {
     INT64: struct.Struct(">q"),
 }
 _CONSTANTS = {TRUE: True, FALSE: False, NIL: None}
+_ENTRY = bytes([DICT, PAIR])
 _UNIFORM_TYPES = [np.dtype(">" + code) for code in "BbHhIiQqfdFD"]
 
 
@@ -117,22 +120,18 @@ class Reader:
 
 def encode(value: Any) -> bytes:
     """Serialise a value. A longer string than GNU Radio accepts is cut short."""
+    if isinstance(value, dict):
+        return _encode_dict(value)
     if isinstance(value, float):
         return struct.pack(">Bd", DOUBLE, value)
     if isinstance(value, str):
-        text = value.encode(errors="replace")
-        if len(text) > MAX_SYMBOL_BYTES:
-            text = text[:MAX_SYMBOL_BYTES].decode(errors="ignore").encode()
-        return struct.pack(">BH", SYMBOL, len(text)) + text
+        return _encode_symbol(value)
     if value is None or isinstance(value, bool):
         return bytes([NIL if value is None else TRUE if value else FALSE])
     if isinstance(value, int):
         unsigned = isinstance(value, UInt64) or value >= 2**63
         tag = UINT64 if unsigned else INT32 if -(2**31) <= value < 2**31 else INT64
         return bytes([tag]) + _NUMBERS[tag].pack(value)
-    if isinstance(value, dict):
-        link = bytes([DICT, PAIR])
-        return b"".join([link + encode(key) + encode(item) for key, item in value.items()]) + bytes([NIL])
     if isinstance(value, list | tuple):
         head = struct.pack(">BI", VECTOR if isinstance(value, list) else TUPLE, len(value))
         return head + b"".join(map(encode, value))
@@ -143,3 +142,44 @@ def encode(value: Any) -> bytes:
         head = struct.pack(">BBIBx", UNIFORM, _UNIFORM_TYPES.index(dtype), value.size, 1)
         return head + value.astype(dtype).tobytes()
     raise TypeError(f"{type(value).__name__} has no PMT form")
+
+
+@lru_cache(maxsize=1024)
+def _encode_symbol(text: str) -> bytes:
+    octets = text.encode(errors="replace")[:MAX_SYMBOL_BYTES].decode(errors="ignore").encode()
+    return struct.pack(">BH", SYMBOL, len(octets)) + octets
+
+
+def _encode_dict(entries: dict[Any, Any]) -> bytes:
+    """Results are many dicts of a few shapes, mostly numbers: one call packs each run of those."""
+    values = list(entries.values())
+    parts = []
+    try:
+        for pack, template, start, stop in _plan(tuple(entries), tuple(map(type, values))):
+            arguments = template.copy()
+            arguments[1::2] = values[start:stop]
+            parts.append(pack(*arguments))
+            if stop < len(values):
+                parts.append(encode(values[stop]))
+    except struct.error:  # an integer beyond 32 bits
+        parts = [*(_ENTRY + encode(key) + encode(value) for key, value in entries.items()), bytes([NIL])]
+    return b"".join(parts)
+
+
+@lru_cache(maxsize=256)
+def _plan(
+    keys: tuple[Any, ...], types: tuple[type, ...]
+) -> list[tuple[Callable[..., bytes], list[Any], int, int]]:
+    """For each run of plain numbers: its packer, the packer's arguments less the numbers, and its span."""
+    plan = []
+    codes, template, start = ">", [], 0
+    for at, kind in enumerate((*types, None)):
+        fixed = bytes([NIL]) if kind is None else _ENTRY + encode(keys[at])
+        if kind in (int, float):
+            tag, code = (INT32, "i") if kind is int else (DOUBLE, "d")
+            codes += f"{len(fixed) + 1}s{code}"
+            template += [fixed + bytes([tag]), None]
+        else:
+            plan.append((struct.Struct(f"{codes}{len(fixed)}s").pack, [*template, fixed], start, at))
+            codes, template, start = ">", [], at + 1
+    return plan

@@ -69,7 +69,7 @@ class Sender:
         return self._push or not self._stop.wait(0.2)
 
     def send(self, message: bytes | bytearray | memoryview) -> bool:
-        """Queue one message. False if stopped while the peer had no room for it."""
+        """Queue one message. False if stopped while a PUSH socket's peer had no room for it."""
         if not self._push and (now := time.monotonic()) > self._next_look:
             self._next_look = now + 1
             self.has_peer()  # XPUB keeps every subscription notice until it is read
@@ -78,8 +78,11 @@ class Sender:
                 self._link.socket.send(message)
                 return True
             except zmq.Again:
-                if self._stop.is_set():
+                if not self._stop.is_set():
+                    continue
+                if self._push:
                     return False
+                self._link.socket.set(zmq.XPUB_NODROP, 0)  # the subscribers that keep up still get the rest
 
     def close(self) -> None:
         """Deliver what is queued: all of it if lossless and not stopped, else what leaves in a moment."""

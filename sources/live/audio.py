@@ -1,0 +1,130 @@
+"""A sound card's input, through PortAudio."""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from queue import Empty, SimpleQueue
+from threading import Event
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from sources.block import Block, Notify, Source, SourceError, SourceOptions, StreamInfo
+from sources.channels import numbered
+from sources.decode import sample_format
+from sources.wire.notices import Notices
+from sources.wire.presence import STALL_S, Presence
+
+MAX_QUEUED_BUFFERS = 1024
+_POLL_S = 0.05
+_RETRY_S = 0.5
+
+
+class AudioSource(Source):
+    """`device` is a number, a part of a name, or empty for the system's default input."""
+
+    live = True
+
+    def __init__(self, device: str, options: SourceOptions, notify: Notify) -> None:
+        if options.format:
+            raise SourceError("a sound card states its own sample type: drop --format")
+        self._sounddevice = sounddevice = _load_sounddevice()
+        chosen = int(device) if device.isdecimal() else device or None
+        try:
+            found = sounddevice.query_devices(chosen, "input")
+        except (ValueError, OverflowError, sounddevice.PortAudioError):
+            inputs = [
+                f"audio:{d['index']} ({d['name']})"
+                for d in sounddevice.query_devices()
+                if d["max_input_channels"]
+            ]
+            cure = f"choose from {', '.join(inputs)}" if inputs else "this machine has none; plug one in"
+            raise SourceError(f"audio:{device} does not name one audio input: {cure}") from None
+        name = f"audio:{found['name']}"
+        rate_hz = options.rate_hz or float(found["default_samplerate"])
+        picked = [int(label) + 1 for label in map(str, options.channel) if label.isdecimal()]
+        channels = options.channels or max([2 if options.iq else 1, *picked])
+        self._settings = {
+            "device": found["index"],
+            "channels": channels,
+            "samplerate": rate_hz,
+            "dtype": "float32",
+        }
+        try:
+            sounddevice.check_input_settings(**self._settings)
+        except sounddevice.PortAudioError as error:
+            raise SourceError(
+                f"{name} cannot record {channels} channel(s) at {rate_hz:g} Hz ({error.args[0]}): "
+                f"it has {found['max_input_channels']}, and prefers --rate {found['default_samplerate']:g}"
+            ) from None
+        self._notices = Notices(notify)
+        self._presence = Presence(name, self._notices)
+        self.info = StreamInfo(
+            name=name,
+            container="audio device",
+            format="f32",
+            real=True,
+            channels=numbered(channels),
+            rate_hz=rate_hz,
+            clip_level=sample_format("s16").clip_level,
+            origins={
+                "format": "device",
+                "rate_hz": "device",
+                "channels": "flag" if channels > 1 else "default",
+            },
+        )
+
+    def blocks(self, stop: Event, start: int = 0) -> Iterator[Block]:
+        index = 0
+        while not stop.is_set():
+            restarted = True
+            with suppress(self._sounddevice.PortAudioError):
+                for buffer, overflowed in self._record(stop):
+                    if overflowed:
+                        self._notices.say(f"{self.info.name} overflowed, and samples were lost")
+                    gap = self._presence.heard() or overflowed or restarted
+                    yield Block(buffer, index, gap=gap and index > 0)
+                    index, restarted = index + buffer.shape[1], False
+            if not stop.is_set():
+                self._presence.lost("the device stopped; waiting for it")
+                stop.wait(_RETRY_S)
+                self._presence.waited(
+                    _RETRY_S, "check that it is plugged in, and that no other program holds it"
+                )
+
+    def close(self) -> None:
+        self._notices.flush()
+
+    def _record(self, stop: Event) -> Iterator[tuple[np.ndarray, bool]]:
+        """Buffers [channel, n], each with whether samples were lost before it, until the device stops."""
+        queue: SimpleQueue[tuple[np.ndarray, bool]] = SimpleQueue()
+        lost = False
+
+        def on_buffer(frames: np.ndarray, count: int, times: Any, status: Any) -> None:
+            nonlocal lost
+            if queue.qsize() >= MAX_QUEUED_BUFFERS:
+                lost = True
+            elif count:
+                queue.put((frames.T.copy(), lost or status.input_overflow))
+                lost = False
+
+        with closing(self._sounddevice.InputStream(callback=on_buffer, **self._settings)) as stream:
+            stream.start()
+            silence_s = 0.0
+            while not stop.is_set() and silence_s < STALL_S:
+                self._notices.tick()
+                try:
+                    yield queue.get(timeout=_POLL_S)
+                    silence_s = 0.0
+                except Empty:
+                    silence_s += _POLL_S if stream.active else STALL_S
+
+
+def _load_sounddevice() -> ModuleType:
+    try:
+        import sounddevice
+    except ImportError:
+        raise SourceError("audio input needs an extra: pip install 'order-tracker[audio]'") from None
+    except OSError:
+        raise SourceError("audio input needs the PortAudio library: apt install libportaudio2") from None
+    return sounddevice
