@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tracker.pipeline import track as track
+    from tracker.pipeline.tracking import track as track
     from tracker.results import Result as Result
     from tracker.results import Results as Results
     from tracker.results import Snapshot as Snapshot
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "stream": ("Tracker", "fit"),
-    "pipeline": ("track",),
+    "pipeline.tracking": ("track",),
     "saved.reading": ("read_results",),
     "saved.plotting": ("plot",),
     "results": ("Results", "Result", "Tone", "Snapshot"),

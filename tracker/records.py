@@ -40,7 +40,7 @@ class Window(Record, tag="window", kw_only=True):
     order: int
     q1: int
     wmdl: int
-    noise_power: float
+    noise_power: float | None
     flags: list[str]
     tones: list[Tone]
     center_hz: float | None = None
@@ -92,7 +92,9 @@ class Counters(msgspec.Struct, kw_only=True):
     windows: int = 0
     windows_skipped: int = 0
     windows_transient: int = 0
+    windows_emitted: int = 0
     gaps: int = 0
+    records_missed: int = 0
 
 
 class Status(Record, tag="status", kw_only=True):
@@ -101,6 +103,7 @@ class Status(Record, tag="status", kw_only=True):
     version: str
     source: dict[str, Any]
     settings: dict[str, Any]
+    emit: Literal["all", "changes"] = "all"
     elapsed_s: float
     lag_s: float
     counters: Counters

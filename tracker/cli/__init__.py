@@ -6,6 +6,7 @@ is its help. It imports what is heavy inside `main`, so that `--help` is instant
 
 import argparse
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -30,8 +31,9 @@ DONE, FAILED, REFUSED = 0, 1, 2
 
 def notify(line: str) -> None:
     """Tell the user one line, on stderr. Control characters from a file or a sender stay text."""
-    text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
-    sys.stderr.write(text + "\n")
+    from tracker.display.units import printable
+
+    sys.stderr.write(printable(line) + "\n")
     sys.stderr.flush()
 
 
@@ -40,9 +42,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     parser = _parser(chosen=argv[0] if argv else None)
     args = parser.parse_args(argv)
+    if args.version:
+        print(f"ordertrack {tracker.__version__}")
+        return DONE
     if args.command is None:
         parser.print_help(sys.stderr)
         return REFUSED
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # both signals unwind, and so clean up
     try:
         status: int = import_module(f"tracker.cli.{args.command}").main(args)
         sys.stdout.flush()
@@ -75,7 +81,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
         description="Count and measure the tones in a stream of samples, window by window.",
         epilog="Start with: ordertrack demo",
     )
-    parser.add_argument("--version", action="version", version=f"%(prog)s {tracker.__version__}")
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
     commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sources.block import SourceOptions
+    from sources.wire.curve import Keys
 
 _PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 
@@ -95,6 +96,45 @@ def add_live_options(parser: argparse.ArgumentParser) -> None:
         help="ZeroMQ socket that faces a PUB, PUSH or REP sender (default: sub)",
     )
     add("--bind", action="store_true", help="bind the input socket instead of connecting it")
+    add("--topic", metavar="KEY", help="the filter key of a GNU Radio PUB sink")
+    add("--gain", dest="gain_db", type=float, metavar="DB", help="rtl_tcp tuner gain (default: automatic)")
+    add("--ppm", type=int, metavar="N", help="rtl_tcp frequency correction")
+
+
+def add_curve_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "encryption of ZeroMQ sockets (`ordertrack keys` makes the keys)"
+    ).add_argument
+    add("--curve-key", metavar="FILE", help="our own NAME.key_secret")
+    add(
+        "--curve-allow",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="for sockets that bind: a client's .key, or a folder of them (repeatable)",
+    )
+    add("--curve-server", metavar="FILE", help="for sockets that connect: the other side's .key")
+
+
+def check_curve_use(args: argparse.Namespace, *, binds: bool, connects: bool) -> None:
+    """Refuse keys that no socket would use: their user believes that something is encrypted."""
+    if args.curve_allow and not binds:
+        raise ValueError(
+            "--curve-allow is for a socket that binds, and none does: did you mean --curve-server?"
+        )
+    if args.curve_server and not connects:
+        raise ValueError(
+            "--curve-server is for a socket that connects, and none does: did you mean --curve-allow?"
+        )
+
+
+def curve_keys(args: argparse.Namespace) -> Keys | None:
+    """The keys that the --curve flags name, if the command has them and any were given."""
+    if not any(getattr(args, name, None) for name in ("curve_key", "curve_allow", "curve_server")):
+        return None
+    from sources.wire.curve import Keys
+
+    return Keys.load(args.curve_key, args.curve_allow, args.curve_server)
 
 
 def source_options(args: argparse.Namespace, **overrides: Any) -> SourceOptions:
@@ -103,6 +143,8 @@ def source_options(args: argparse.Namespace, **overrides: Any) -> SourceOptions:
 
     given = _given(args, [field.name for field in dataclasses.fields(SourceOptions)])
     fields: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in given.items()}
+    if keys := curve_keys(args):
+        fields["keys"] = keys
     return SourceOptions(**fields | overrides)
 
 
@@ -113,7 +155,6 @@ def add_tracking_options(parser: argparse.ArgumentParser) -> None:
     add("--hop", metavar="SIZE", help="step between windows, in samples or time (default: half a window)")
     add(
         "--band",
-        dest="band_hz",
         type=band,
         metavar="LOW:HIGH",
         help="count only here: offsets, or RF when the centre is known, as --band=-5k:20k",
@@ -149,8 +190,21 @@ def add_tracking_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_pace_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("pace").add_argument
+    add("--windows", type=count, metavar="COUNT", help="end after this many windows of each channel")
+    add("--realtime", action="store_true", help="replay a recording at its own speed")
+    add(
+        "--max-lag",
+        type=seconds,
+        default=0.5,
+        metavar="TIME",
+        help="on a live source, skip windows rather than fall further behind (default: 0.5s)",
+    )
+
+
 def tracking_settings(args: argparse.Namespace) -> dict[str, Any]:
-    """The `Tracker` keywords that the user gave, for `tracker.pipeline.resolve_settings`."""
+    """The `Tracker` keywords that the user gave, for `tracker.pipeline.resolve.resolve_settings`."""
     from tracker.settings import Settings
 
     return _given(args, [field.name for field in dataclasses.fields(Settings)])

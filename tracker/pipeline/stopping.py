@@ -3,25 +3,26 @@
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Event
+from threading import Event, Thread
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextmanager
-def stop_on_signals() -> Iterator[Event]:
+def stop_on_signals(event: Event | None = None) -> Iterator[Event]:
     """An event that the first signal sets. For the main thread only."""
-    stop = Event()
+    stop = event or Event()
 
     def on_signal(number: int, frame: object) -> None:
         # The default action needs no interpreter, so it also ends a process that is stuck in a kernel.
         for each in _SIGNALS:
             signal.signal(each, signal.SIG_DFL)
-        stop.set()
+        Thread(target=stop.set).start()  # this handler may have interrupted a holder of the event's lock
 
     previous = {number: signal.signal(number, on_signal) for number in _SIGNALS}
     try:
         yield stop
     finally:
         for number, handler in previous.items():
-            signal.signal(number, handler)
+            if signal.getsignal(number) is on_signal:  # otherwise the next signal is the second
+                signal.signal(number, handler)

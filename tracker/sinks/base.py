@@ -1,7 +1,6 @@
 """What a sink is told, in order: `start`, then any of `write`, `status` and `show`, then `finish`."""
 
 import os
-import stat
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,12 +15,21 @@ class Sink:
     """
 
     wants_snapshots = False
+    follows_emit = False
+    """True for a sink that stores or forwards windows, and so gets only those that `--emit` picks."""
+    url: str | None = None
+    """Where a sink that is a server can be reached."""
+    may_hang = False
+    """True for a sink that writes to a pipe, whose reader may freeze. A stop does not wait long for it."""
 
     def start(self, header: Header) -> None:
         """The run's source and settings are known."""
 
     def write(self, results: Results) -> None:
         """New windows, of one channel or several, and the track events that came with them."""
+
+    def delivered(self, lag_s: float) -> None:
+        """Every sink has the last results, this long after the oldest of their new samples arrived."""
 
     def status(self, status: Status) -> None:
         """Called about once a second, even when no samples come."""
@@ -42,6 +50,8 @@ class FileSink(Sink):
     Subclasses write to `file` (binary) from `start` on, and call this class's `start` and `close`.
     """
 
+    follows_emit = True
+
     def __init__(self, path: str | Path, force: bool = False) -> None:
         self.path = Path(path)
         self._started = False
@@ -52,9 +62,10 @@ class FileSink(Sink):
             self.file = self.path.open("xb" if self._created else "ab")
         except OSError as error:
             raise ValueError(f"cannot write {path}: {error.strerror}; choose another path") from None
+        self.may_hang = not self.path.is_file()
 
     def start(self, header: Header) -> None:
-        if not self._started and stat.S_ISREG(os.fstat(self.file.fileno()).st_mode):
+        if not self._started and self.path.is_file():
             self.file.seek(0)
             self.file.truncate()
         self._started = True
@@ -64,6 +75,9 @@ class FileSink(Sink):
 
     def close(self) -> None:
         with suppress(OSError):  # what could not be written has failed `write` or `finish` already
-            self.file.close()
+            if self.may_hang:
+                self.file.raw.close()  # without waiting for a write that is stuck
+            else:
+                self.file.close()
         if self._created and not self._started:
             self.path.unlink(missing_ok=True)

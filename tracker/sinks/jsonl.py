@@ -23,10 +23,13 @@ class JsonLinesSink(FileSink):
 
 
 class PipeSink(Sink):
-    """Windows alone, on a stream that someone else opened."""
+    """Windows alone, on a file descriptor that someone else opened."""
 
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream = stream
+    follows_emit = may_hang = True
+
+    def __init__(self, descriptor: int) -> None:
+        # Not sys.stdout, whose lock a write to a frozen pipe would still hold when Python exits.
+        self._stream = open(descriptor, "wb", closefd=False)  # noqa: SIM115
 
     def write(self, results: Results) -> None:
         _write_lines(self._stream, results.records())

@@ -1,0 +1,169 @@
+"""The flags that say where results go, and the sinks that they open."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING
+
+from tracker.cli import notify, options
+
+if TYPE_CHECKING:
+    from tracker.sinks.base import Sink
+
+    Truth = Callable[[float], Sequence[tuple[float, float]]]
+
+_STDOUT = "-"
+
+
+def add_output_options(parser: argparse.ArgumentParser, *, publishing: bool) -> None:
+    """`publishing` adds the flags of a command that makes results, as against one that receives them."""
+    add = parser.add_argument_group(
+        "output (with none, a terminal gets a live table and a pipe gets JSON Lines)"
+    ).add_argument
+    add(
+        "--output",
+        "-o",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="save as .jsonl, .csv, .parquet or .sigmf-meta; - is JSON Lines on stdout (repeatable)",
+    )
+    add("--tracks", metavar="PATH", help="log a row per track, as .csv or .jsonl")
+    add("--force", action="store_true", help="replace output files that exist")
+    add("--web", type=options.port, metavar="PORT", help="serve a live page on this loopback port")
+    add(
+        "--emit",
+        choices=("all", "changes"),
+        default="all",
+        help="write every window (default), or only those whose set of tracks has changed",
+    )
+    if not publishing:
+        parser.set_defaults(publish=None, publish_pmt=None, metrics=None)
+        return
+    add("--publish", metavar="ENDPOINT", help="bind a ZeroMQ PUB socket, such as tcp://127.0.0.1:5556")
+    add("--publish-pmt", metavar="ENDPOINT", help="the same as PMT dicts, for GNU Radio")
+    add(
+        "--metrics", type=_address, metavar="[HOST:]PORT", help="serve Prometheus metrics (default: loopback)"
+    )
+
+
+def has_destination(args: argparse.Namespace) -> bool:
+    """Whether the user named a place for the windows, so that stdout does not get them by default."""
+    return bool(args.output or args.publish is not None or args.publish_pmt is not None)
+
+
+@contextmanager
+def open_sinks(
+    args: argparse.Namespace,
+    stop: Event,
+    *,
+    lossless: bool = False,
+    inputs: Sequence[Path] = (),
+    truth: Truth | None = None,
+) -> Iterator[list[Sink]]:
+    """Take hold of every output, or of none. Files come first, so that they get each result first.
+
+    `inputs` are the files being read. With a `truth` to show, even a pipe gets the readable view.
+    """
+    from tracker.sinks.summary import SummarySink
+
+    _check_paths(args, inputs)
+    with ExitStack() as stack:
+
+        def held(opening: Iterator[Sink]) -> list[Sink]:
+            return [stack.enter_context(closing(sink)) for sink in opening]
+
+        yield [
+            *held(_files(args)),
+            *held(_sockets(args, stop, lossless)),
+            *held(_servers(args, truth)),
+            *held(_console(args, truth)),
+            SummarySink(),
+        ]
+
+
+def keep_serving(args: argparse.Namespace, stop: Event) -> None:
+    """After a run that ended by itself, leave its page up for somebody who is at the keyboard."""
+    if args.web is not None and sys.stdin.isatty() and not stop.is_set():
+        notify("still serving the page; Ctrl-C to quit")
+        while not stop.wait(0.1):
+            pass
+
+
+def _files(args: argparse.Namespace) -> Iterator[Sink]:
+    for path in args.output:
+        if path != _STDOUT:
+            from tracker.sinks.outputs import open_output
+
+            yield open_output(path, args.force)
+    if args.tracks is not None:
+        from tracker.sinks.track_log import TrackLogSink
+
+        yield TrackLogSink(args.tracks, args.force)
+
+
+def _sockets(args: argparse.Namespace, stop: Event, lossless: bool) -> Iterator[Sink]:
+    if args.publish is not None:
+        from tracker.sinks.publish import PublishSink
+
+        keys = options.curve_keys(args)
+        yield PublishSink(args.publish, lossless=lossless, stop=stop, notify=notify, keys=keys)
+    if args.publish_pmt is not None:
+        from tracker.sinks.pmt import PmtSink
+
+        yield PmtSink(args.publish_pmt, lossless=lossless, stop=stop, notify=notify)
+
+
+def _servers(args: argparse.Namespace, truth: Truth | None) -> Iterator[Sink]:
+    if args.metrics is not None:
+        from tracker.sinks.metrics import MetricsSink
+
+        yield MetricsSink(*args.metrics)
+    if args.web is not None:
+        from tracker.sinks.web import WebSink
+
+        yield WebSink(args.web, truth=truth)
+
+
+def _console(args: argparse.Namespace, truth: Truth | None) -> Iterator[Sink]:
+    by_default = not has_destination(args)
+    if by_default and (truth or sys.stdout.isatty()):
+        from tracker.sinks.terminal import TerminalSink
+
+        yield TerminalSink(truth=truth)
+        return
+    if by_default or _STDOUT in args.output:
+        from tracker.sinks.jsonl import PipeSink
+
+        yield PipeSink(sys.stdout.fileno())
+    if sys.stderr.isatty() and not (_STDOUT in args.output and sys.stdout.isatty()):
+        from tracker.sinks.terminal import ProgressSink
+
+        yield ProgressSink()
+
+
+def _check_paths(args: argparse.Namespace, inputs: Sequence[Path]) -> None:
+    paths = [Path(path) for path in (*args.output, args.tracks) if path not in (None, _STDOUT)]
+    for number, path in enumerate(paths):
+        if any(_same_file(path, each) for each in inputs):
+            raise ValueError(f"{path} is the input, which is never overwritten: choose another output name")
+        if any(_same_file(path, each) for each in paths[:number]):
+            raise ValueError(f"{path} is named as an output twice: give each output a file of its own")
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:
+        return os.path.realpath(one) == os.path.realpath(other)
+
+
+def _address(text: str) -> tuple[str, int]:
+    host, _, number = text.rpartition(":")
+    return host.strip("[]") or "127.0.0.1", options.port(number)

@@ -1,0 +1,54 @@
+"""Track the tones in a recording, a pipe or a live stream.
+
+examples:
+  ordertrack run capture.sigmf-meta
+  ordertrack run capture.cu8 --rate 2.4M --center 433.92M --output tones.csv
+  ordertrack run pump.csv --window 2s --channel x --tracks lines.csv
+  rtl_sdr -f 433.92M -s 250k - | ordertrack run - --format cu8 --rate 250k
+  ordertrack run tcp://127.0.0.1:5555 --rate 2.4M --publish tcp://127.0.0.1:5556 --web 8080
+
+exit status: 0 done or stopped by a signal, 1 failed while running, 2 bad usage or unreadable input
+"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from tracker.cli import DONE, notify, options, outputs
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s SOURCE [options]"
+    parser.add_argument(
+        "source",
+        metavar="SOURCE",
+        help="a path, - for stdin, tcp:// or ipc:// (ZeroMQ), rtl_tcp://HOST:PORT or audio:[DEVICE]",
+    )
+    options.add_source_options(parser)
+    options.add_live_options(parser)
+    options.add_tracking_options(parser)
+    options.add_pace_options(parser)
+    outputs.add_output_options(parser, publishing=True)
+    options.add_curve_options(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    from sources.files import companions
+    from sources.opening import is_live_name
+    from tracker.cli.running import announce_compiling, run_source
+    from tracker.pipeline.tracking import open_prepared
+
+    zeromq = args.source.startswith(("tcp://", "ipc://"))
+    options.check_curve_use(
+        args, binds=args.publish is not None or (zeromq and args.bind), connects=zeromq and not args.bind
+    )
+    announce_compiling()
+    settings = options.tracking_settings(args)
+    with open_prepared(args.source, options.source_options(args), settings, notify) as source:
+        if args.source == "-":
+            inputs = [Path("/dev/stdin")]  # which a shell may have opened on a file
+        else:
+            inputs = [] if is_live_name(args.source) else companions(args.source)
+        run_source(source, args, inputs=inputs)
+    return DONE

@@ -1,0 +1,37 @@
+"""The line that opens a run: what is read, how it is cut up, and which of that was assumed."""
+
+from tracker.display.units import duration, prefixed
+from tracker.pipeline.analysis import Analysis
+
+
+def opening_line(analysis: Analysis) -> str:
+    info, window, hop = analysis.info, analysis.window, analysis.hop
+
+    def assumed(field: str, flag: str) -> str:
+        return f" (assumed; {flag} sets it)" if info.origins.get(field) == "assumed" else ""
+
+    parts = [f"{'real' if info.real else 'complex'} {info.format}{assumed('format', '--format')}"]
+    if len(info.channels) > 1:
+        parts.append(f"{len(info.channels)} channels")
+    if info.rate_hz is None:
+        parts.append("rate unknown (assumed 1; --rate sets it)")
+    else:
+        parts.append(f"rate {_exact(info.rate_hz, 'S/s')}{assumed('rate_hz', '--rate')}")
+    if info.center_hz is not None:
+        parts.append(f"centre {_exact(info.center_hz, 'Hz')}{assumed('center_hz', '--center')}")
+    if analysis.awaits_tuning:
+        parts.append("window and band wait for the stream to tell its tuning (or give --rate and --center)")
+    elif info.rate_hz is None:
+        parts.append(f"window {window}, hop {hop}, bin {1 / window:.3g} cycles/sample")
+    else:
+        parts.append(f"window {window} ({duration(window / info.rate_hz)}), hop {hop}")
+        parts.append(f"bin {prefixed(info.rate_hz / window, 'Hz')}")
+    return f"{info.name}: {', '.join(parts)}"
+
+
+def _exact(value: float, unit: str) -> str:
+    """With all the digits that a tuning has, so that a wrong one can be seen."""
+    prefix, size = next(
+        (p, s) for p, s in (("G", 1e9), ("M", 1e6), ("k", 1e3), ("", 1)) if abs(value) >= s or s == 1
+    )
+    return f"{value / size:.9g} {prefix}{unit}"

@@ -1,0 +1,157 @@
+"""One run, from a feed to its sinks: status each second, snapshots for the views, and an orderly end."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from threading import Event
+from typing import Literal
+
+from sources.block import Notify, SourceError
+from sources.opening import is_live_name
+from tracker.pipeline.changes import picker
+from tracker.pipeline.delivery import Delivery
+from tracker.pipeline.feed import Feed, Step
+from tracker.pipeline.opening_line import opening_line
+from tracker.records import SCHEMA, Counters, End, Status
+from tracker.sinks.base import Sink
+
+_STATUS_S = 1.0
+_SNAPSHOT_S = 1 / 15
+_SNAPSHOTS_PER_FILE = 400
+_OVERLOAD_NOTICE_S = 60.0
+
+
+class Runner:
+    """Drives `feed` into `sinks` until it ends or `stop` is set. It neither opens nor closes them."""
+
+    def __init__(
+        self,
+        feed: Feed,
+        sinks: Sequence[Sink],
+        *,
+        stop: Event,
+        notify: Notify,
+        emit: Literal["all", "changes"] = "all",
+    ) -> None:
+        self._feed, self._stop, self._notify = feed, stop, notify
+        self._delivery = Delivery(sinks, stop, notify)
+        self._emit = emit
+        self._pick = picker(emit)
+        self._emitted = self._dropped = 0
+        self._said = ""
+        self._began = self._status_due = self._snapshot_due = self._notice_due = time.monotonic()
+        self._snapshots = any(sink.wants_snapshots for sink in sinks)
+        self._snapshot_sample = 0
+        info = feed.source.info
+        if self._snapshots and (length := info.length or info.estimated_length):
+            feed.longest_step = max(feed.analysis.hop, length // _SNAPSHOTS_PER_FILE)
+
+    def run(self) -> End:
+        """Raises the first error of any thread, once the sinks that still work have been finished."""
+        # Python runs signal handlers on the main thread, which must therefore stay out of long kernel calls.
+        with ThreadPoolExecutor(1, "analysis") as thread, closing(self._delivery):
+            job = thread.submit(self._run)
+            try:
+                while not wait([job], 0.1).done:  # a signal may land on another thread, and wake no wait
+                    pass
+            except KeyboardInterrupt:
+                self._stop.set()
+                raise
+            return job.result()
+
+    def _run(self) -> End:
+        delivery, info = self._delivery, self._feed.source.info
+        if info.length is not None or is_live_name(info.name):  # a pipe may yet turn out short or empty
+            self._introduce()
+        delivery.announce()
+        delivery.start(self._feed.analysis.header)
+        self._began = time.monotonic()
+        try:
+            with closing(self._feed.steps(self._stop)) as steps:
+                for step in steps:
+                    self._deliver(step)
+        except Exception as error:
+            if isinstance(error, ValueError) and not delivery.has_results:
+                raise  # refused after all: there is nothing to finish
+            delivery.finish(self._end("failed"))
+            if isinstance(error, SourceError):
+                raise
+            raise RuntimeError(f"the run failed: {error!r}") from error
+        end = self._end("stopped" if self._feed.cut_short else "finished")
+        delivery.finish(end)
+        if delivery.error:
+            raise delivery.error
+        return end
+
+    def _deliver(self, step: Step) -> None:
+        results, now = step.results, time.monotonic()
+        news = len(results) or len(results.events)
+        if not self._delivery.has_results:
+            if news or now - self._began > _STATUS_S:
+                self._introduce()
+            self._delivery.revise(self._feed.analysis.header)
+            if news:
+                self._report()  # subscribers learn the final settings before any window
+        if news:
+            emitted = self._pick(results)
+            self._emitted += len(emitted)
+            self._delivery.write(results, emitted, step.arrived_at)
+        if self._snapshots and len(results):
+            self._show(int(results.start_sample[-1]), now)
+        if now >= self._status_due:
+            self._report()
+            self._warn_of_overload(now)
+
+    def _introduce(self) -> None:
+        """Say the opening line, and again if the first samples have changed it."""
+        if (line := opening_line(self._feed.analysis)) != self._said:
+            self._said = line
+            self._notify(line)
+
+    def _show(self, sample: int, now: float) -> None:
+        stride = self._feed.longest_step
+        if now >= self._snapshot_due or (stride and sample - self._snapshot_sample >= stride // 2):
+            self._snapshot_due, self._snapshot_sample = now + _SNAPSHOT_S, sample
+            self._delivery.show(self._feed.analysis.snapshots())
+
+    def _report(self) -> None:
+        now, analysis = time.monotonic(), self._feed.analysis
+        self._status_due = now + _STATUS_S - (now - self._began) % _STATUS_S
+        header = analysis.header
+        self._delivery.status(
+            Status(
+                schema=SCHEMA,
+                run_id=header.run_id,
+                version=header.version,
+                source=header.source,
+                settings=header.settings,
+                emit=self._emit,
+                elapsed_s=now - self._began,
+                lag_s=self._delivery.take_worst_lag(),
+                counters=self._counters(),
+                tracks=analysis.live_tracks(),
+            )
+        )
+
+    def _warn_of_overload(self, now: float) -> None:
+        if (dropped := self._feed.dropped) > self._dropped and now >= self._notice_due:
+            self._notify(
+                f"overloaded: skipped {dropped - self._dropped:,} samples to stay current; "
+                "try a longer --hop, a --band, a lower --max-order or a faster output"
+            )
+            self._dropped, self._notice_due = dropped, now + _OVERLOAD_NOTICE_S
+
+    def _counters(self) -> Counters:
+        counters = self._feed.counters()
+        counters.windows_emitted = self._emitted
+        return counters
+
+    def _end(self, reason: Literal["finished", "stopped", "failed"]) -> End:
+        return End(
+            schema=SCHEMA,
+            run_id=self._feed.analysis.run_id,
+            reason=reason,
+            elapsed_s=time.monotonic() - self._began,
+            counters=self._counters(),
+        )

@@ -1,0 +1,62 @@
+"""Results on a ZeroMQ PUB socket: each record as one frame of JSON."""
+
+from collections.abc import Iterable
+from threading import Event
+
+import msgspec
+
+from sources.block import Notify
+from sources.wire.curve import Keys
+from sources.wire.sender import Sender
+from tracker.records import SCHEMA, Counters, End, Header, Message, Status
+from tracker.results import Results
+from tracker.sinks.base import Sink
+
+QUEUE_RECORDS = 8192
+"""How far a subscriber may fall behind. Then it misses records, or holds up a lossless run."""
+
+
+class PublishSink(Sink):
+    """A `lossless` publisher waits for its first subscriber and slows down for its slowest, until `stop`."""
+
+    follows_emit = True
+
+    def __init__(
+        self, endpoint: str, *, lossless: bool, stop: Event, notify: Notify, keys: Keys | None = None
+    ) -> None:
+        self._sender = Sender(endpoint, lossless=lossless, keys=keys, stop=stop, queue=QUEUE_RECORDS)
+        self._stop, self._notify = stop, notify
+        self._encode = msgspec.json.Encoder().encode
+        self._open_run: str | None = None
+
+    def start(self, header: Header) -> None:
+        self._open_run = header.run_id
+        if self._sender.lossless:
+            self._notify(f"waiting for a subscriber on {self._sender.endpoint}")
+            self._sender.wait_for_peer()
+        else:
+            self._notify(f"publishing on {self._sender.endpoint}")
+
+    def write(self, results: Results) -> None:
+        self._send(results.records())
+        if len(results.events):
+            self._send(results.track_records())
+
+    def status(self, status: Status) -> None:
+        self._send([status])
+
+    def finish(self, end: End) -> None:
+        self._open_run = None
+        self._send([end])
+
+    def close(self) -> None:
+        if self._open_run:  # refused after subscribers had joined, who must not wait for ever
+            self._stop.set()
+            self.finish(
+                End(schema=SCHEMA, run_id=self._open_run, reason="failed", elapsed_s=0.0, counters=Counters())
+            )
+        self._sender.close()
+
+    def _send(self, messages: Iterable[Message]) -> None:
+        for message in messages:
+            self._sender.send(self._encode(message))
