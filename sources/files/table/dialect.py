@@ -1,0 +1,175 @@
+"""Finds how a table is written: its separator, its decimal marks, and where its data begin."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sources.block import SourceError
+from sources.files.table import cells
+from sources.files.table.cells import Kind
+
+SPACES = " "
+"""As a separator: any run of spaces and tabs."""
+COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A|#+\s*(?:[,;\t]|$))|%|//)")
+"""Begins a comment line, unless it is a spreadsheet's `#N/A` or `#DIV/0!`."""
+
+# On a tie the first wins: in `1,5;2,5` the commas are decimal marks.
+_SEPARATORS = ("\t", ";", "|", SPACES, ",", ":")
+_SAMPLE_CELLS = 4000
+_MAX_PREAMBLE = 2000
+_MIN_FILLED = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    separator: str
+    kinds: tuple[Kind, ...]
+    """Of each column."""
+    decimals: dict[int, str]
+    """The decimal mark of each column of numbers."""
+    units: dict[int, str | None]
+    """The unit that follows the numbers in each such column."""
+    preamble: int
+    """Lines before the first row of data."""
+    skip_blank: bool
+    """A blank line is no row. In a single column it is an empty cell, unless every other line is one."""
+
+
+def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """Each line's cells, trimmed and unquoted."""
+    for line in lines:
+        if '"' not in line:
+            row = (
+                line.split() if separator == SPACES and "\xa0" not in line else _split_plain(line, separator)
+            )
+        else:
+            spaced = line.strip().replace("\t", " ") if separator == SPACES else line
+            row = next(
+                csv.reader([spaced[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True)
+            )
+        yield [cell.strip() for cell in row]
+
+
+def _split_plain(line: str, separator: str) -> list[str]:
+    return re.findall(r"[^ \t]+", line) if separator == SPACES else line.split(separator)
+
+
+def find_dialect(name: str, lines: Sequence[str]) -> Dialect:
+    """Work it out from the first lines of the file."""
+    filled = [line for line in lines if line.strip(" \t,;") and not COMMENT.match(line)]
+    # Titles may be many; the end of what we see is nearly all data.
+    body = filled[min(len(filled) // 2, _MAX_PREAMBLE) :]
+    if not body:
+        raise _no_numbers(name)
+    count = min(max(_SAMPLE_CELLS * 8 // len(body[len(body) // 2]), 5), 200)
+    sample = body[:: -(-len(body) // count)]
+    separator = max(_SEPARATORS, key=lambda separator: _score(sample[::2], separator))
+    if all(re.fullmatch(r"\s*[-+]?\d+(,\d+([eE][-+]?\d+)?)?\s*", line) for line in sample):
+        separator = _comma_or_column(name, filled, sample) or separator
+
+    rows = list(split(sample, separator))
+    widths = Counter(map(len, rows))
+    width = max((size for size, seen in widths.items() if seen >= len(rows) / 4), default=max(widths))
+    columns = [[row[k] for row in rows if k < len(row)] for k in range(width)]
+    kinds = tuple(_column_kind(column, len(rows)) for column in columns)
+    numeric = {k: columns[k] for k, kind in enumerate(kinds) if kind is Kind.NUMBER}
+    if not numeric:
+        raise _no_numbers(name)
+    decimals = _decimal_marks(name, numeric, separator)
+    units = {
+        k: Counter(cells.unit_of(c, decimals[k]) for c in numeric[k]).most_common(1)[0][0] for k in numeric
+    }
+    preamble = _count_preamble(name, lines, separator, kinds)
+    double_spaced = not any(a.strip() and b.strip() for a, b in pairwise(lines[preamble : preamble + 100]))
+    return Dialect(separator, kinds, decimals, units, preamble, skip_blank=width > 1 or double_spaced)
+
+
+def _score(lines: list[str], separator: str) -> tuple[float, bool]:
+    """The values that a separator lays bare, less those it leaves stuck together; and whether it is there."""
+    rows = list(split(lines, separator))
+    usual = Counter(map(len, rows)).most_common(1)[0][0]
+    clean = 0.0
+    for row in rows:
+        kinds = list(map(cells.kind_of, row))
+        digits = [sum(map(str.isdigit, cell)) for cell in row]
+        in_values = sum(count for count, kind in zip(digits, kinds, strict=True) if kind is not Kind.TEXT)
+        clean += (Kind.NUMBER in kinds) * in_values / max(sum(digits), 1) * (1 if len(row) == usual else 0.9)
+    return round(clean / len(rows), 1), usual > 1
+
+
+def _comma_or_column(name: str, lines: list[str], sample: list[str]) -> str | None:
+    """Rows like `12,5` are two columns of integers, or one column with decimal commas."""
+    pairs = [line.strip().split(",") for line in sample if "," in line]
+    if not pairs:
+        return None
+    titles = [line for line in lines[:100] if line not in sample and not re.match(r"\s*[-+]?\d", line)]
+    if titles:
+        return "," if len(next(split(titles[-1:], ","))) == 2 else ";"
+    if len(pairs) < 0.9 * len(sample) or any(re.match(r"0\d|.*[eE]", b) or a == "-0" for a, b in pairs):
+        return ";"
+    # Of so many fractions, one would have begun with a zero.
+    if sum(len(b) > 1 for _, b in pairs) >= 50 or all(int(a[0]) < int(b[0]) for a, b in pairwise(pairs)):
+        return ","
+    raise SourceError(
+        f"{name}: {sample[0].strip()!r} may be two columns or one number with a decimal comma: "
+        "add a first row that names the columns"
+    )
+
+
+def _column_kind(column: list[str], rows: int) -> Kind:
+    seen = Counter(map(cells.kind_of, column))
+    kind = max((Kind.NUMBER, Kind.DATE, Kind.TEXT), key=lambda kind: seen[kind])
+    return kind if seen[kind] >= _MIN_FILLED * rows else Kind.EMPTY
+
+
+def _decimal_marks(name: str, columns: dict[int, list[str]], separator: str) -> dict[int, str]:
+    """A column's own cells decide; where `1,237` or `1.237` fits both marks, the other columns do."""
+    own = {}
+    for k, column in columns.items():
+        point, comma = (sum(bool(cells.NUMBER[mark].fullmatch(cell)) for cell in column) for mark in ".,")
+        if point != comma:
+            own[k] = "." if point > comma else ","
+    shared = set(own.values())
+    for k, column in columns.items():
+        doubtful = next((cell for cell in column if re.search(r"\d,\d", cell)), None)
+        if doubtful and k not in own and len(shared) != 1 and separator != ";":
+            raise SourceError(
+                f"{name}: the comma of {doubtful!r} in column {k + 1} may mark decimals or thousands: "
+                "save the table with decimal points and no thousands separators"
+            )
+        if doubtful and not shared:
+            own[k] = ","  # semicolons are used where the comma is taken
+    return {k: own.get(k, "," if shared == {","} else ".") for k in columns}
+
+
+def _count_preamble(name: str, lines: Sequence[str], separator: str, kinds: tuple[Kind, ...]) -> int:
+    used = [k for k, kind in enumerate(kinds) if kind in (Kind.NUMBER, Kind.DATE)]
+    first, streak = None, 0
+    for number, row in enumerate(split(lines[: 2 * _MAX_PREAMBLE], separator)):
+        if not any(row) or COMMENT.match(lines[number]):
+            continue
+        found = [(cells.kind_of(row[k]), kinds[k]) for k in used if k < len(row)]
+        wrong = [kind not in (wanted, Kind.EMPTY) for kind, wanted in found]
+        # Once the data have begun, a short row is still a row.
+        short = len(found) < len(used) and (first is None or len(row) == 1)
+        if short or not found or wrong[0] or sum(wrong) > len(used) / 2 or _numbers_columns(row):
+            first, streak = None, 0
+            continue
+        first, streak = number if first is None else first, streak + 1
+        if streak == 3:
+            break
+    if first is None:
+        raise _no_numbers(name)
+    return first
+
+
+def _numbers_columns(row: list[str]) -> bool:
+    """pandas heads a table that has no names with `,0,1`."""
+    return len(row) > 1 and row == ["", *map(str, range(len(row) - 1))]
+
+
+def _no_numbers(name: str) -> SourceError:
+    return SourceError(f"{name} holds no column of numbers: if it is binary, add --format (cf32, cs16, ...)")

@@ -1,0 +1,102 @@
+"""Decides which columns of a table tell the time, and which are channels."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from sources.files import units
+from sources.files.columns import Channel, TimeColumn
+from sources.files.table import dates
+from sources.files.table.cells import Kind
+from sources.files.table.dialect import Dialect
+from sources.files.table.header import Header
+from sources.files.table.parser import Columns
+
+
+@dataclass(frozen=True, slots=True)
+class Roles:
+    channels: list[Channel]
+    time: TimeColumn | None = None
+    time_number: int | None = None
+    """Which column of numbers is the time."""
+    time_dates: tuple[int, ...] = ()
+    """Or which columns of dates: one, or a day and a time of day."""
+
+
+def find_roles(dialect: Dialect, header: Header, first: Columns, wanted: tuple[str, ...]) -> Roles:
+    """By their names where they have any, checked against the `first` rows."""
+    numeric = list(dialect.decimals)
+    names = [header.names[k] if header.names else "" for k in numeric]
+    stamps = _date_columns(first.dates)
+    times: list[tuple[int, TimeColumn]] = []
+    counters: list[tuple[int, TimeColumn]] = []
+    for row, (k, name, values) in enumerate(zip(numeric, names, first.numbers, strict=True)):
+        label = f"the column {name!r}" if name else f"column {k + 1}"
+        unit_s = units.time_unit_s(header.units[k] or dialect.units[k] or "") or units.named_unit_s(name)
+        if len(numeric) == 1 or (name and name in wanted):
+            continue
+        # `T` may be a temperature and `Rise time (ms)` a measurement, so a name alone is not enough.
+        if (unit_s or units.names_time(name)) and _advances(values, 0.8):
+            times.append((row, TimeColumn(label, unit_s)))
+        elif (row == 0 or (name and units.names_counter(name))) and _counts(values):
+            counter = units.names_counter(name) or header.units[k].lower() == "sequence"
+            (counters if counter else times).append((row, TimeColumn(label, counter=counter)))
+        elif row == len(counters) and not times and not stamps and _is_even_ramp(values):
+            times.append((row, TimeColumn(label)))
+
+    taken = {row for row, _ in times + counters}
+    rows = [row for row in range(len(numeric)) if row not in taken] or [len(numeric) - 1]
+    channels = _channels(rows, names)
+    # Numbers in a known unit are finer than dates, as a rule.
+    times.sort(key=lambda time: time[1].unit_s is None)
+    if stamps and not (times and times[0][1].unit_s):
+        k = [k for k, kind in enumerate(dialect.kinds) if kind is Kind.DATE][stamps[-1]]
+        return Roles(channels, TimeColumn(f"the time in column {k + 1}", 1.0), time_dates=stamps)
+    for row, time in times + counters:
+        if row not in rows:
+            return Roles(channels, time, time_number=row)
+    return Roles(channels)
+
+
+def _channels(rows: list[int], names: list[str]) -> list[Channel]:
+    labels = [" ".join(names[row].split()) or str(number) for number, row in enumerate(rows)]
+    repeats = Counter(labels)
+    return [
+        Channel(label if repeats[label] == 1 else f"{label} #{number}", row)
+        for number, (label, row) in enumerate(zip(labels, rows, strict=True))
+    ]
+
+
+def _date_columns(columns: list[list[str]]) -> tuple[int, ...]:
+    samples = [[cell for cell in column[:200] if cell] for column in columns]
+    days = [k for k, sample in enumerate(samples) if any(map(dates.has_day, sample))]
+    clocks = [k for k, sample in enumerate(samples) if any(map(dates.has_clock, sample))]
+    if both := [k for k in days if k in clocks]:
+        return (both[0],)
+    return (*days[:1], *clocks[:1])
+
+
+def _steps(values: np.ndarray) -> np.ndarray:
+    return np.diff(values[np.abs(values) < 1e100])
+
+
+def _advances(values: np.ndarray, share: float) -> bool:
+    """Nearly all its moves go one way."""
+    moves = np.sign(steps := _steps(values))[steps != 0]
+    return moves.size > 0 and bool(abs(moves.mean()) >= share)
+
+
+def _counts(values: np.ndarray) -> bool:
+    steps = _steps(values)
+    return steps.size > 1 and bool(np.mean(np.abs(steps) == 1) > 0.8) and _advances(values, 0.9)
+
+
+def _is_even_ramp(values: np.ndarray) -> bool:
+    """What an unnamed time column looks like, and a signal does not."""
+    steps = _steps(values)
+    moves = np.abs(steps[steps != 0])
+    if moves.size < 2 or not _advances(values, 0.98):
+        return False
+    low, high = np.quantile(moves, [0.25, 0.75])
+    return bool(high <= 2.01 * low)

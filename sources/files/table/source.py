@@ -1,0 +1,134 @@
+"""Streams a table."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from itertools import chain, islice
+from typing import BinaryIO
+
+import numpy as np
+
+from sources.block import Notify, SourceError, SourceOptions, StreamInfo
+from sources.files.binary import file_size
+from sources.files.columns import ColumnSource, Rows
+from sources.files.table.dates import DateReader
+from sources.files.table.dialect import SPACES, find_dialect
+from sources.files.table.header import read_header
+from sources.files.table.parser import Columns, Parser
+from sources.files.table.roles import find_roles
+from sources.files.table.text import Text, without_footer
+
+HEAD_CHUNKS = 16
+"""Read on opening, and kept. They set the rate, and give the length of a table that ends within them."""
+
+_SNIFF_CHARS = 1 << 18
+_SEPARATOR_NAMES = {
+    "\t": "tabs",
+    ";": "semicolons",
+    "|": "bars",
+    SPACES: "spaces",
+    ",": "commas",
+    ":": "colons",
+}
+
+
+class TableFile(ColumnSource):
+    """A table of text. It owns `file`."""
+
+    def __init__(self, name: str, file: BinaryIO, options: SourceOptions, notify: Notify) -> None:
+        size = file_size(file)
+        self._name, self._notify = name, notify
+        self._text = Text(name, file)
+        top, last = next(self._text.chunks())
+        lines = top[:_SNIFF_CHARS].rstrip("\0\x1a").split("\n")
+        self._dialect = find_dialect(
+            name, lines if last and len(top) <= _SNIFF_CHARS else lines[:-1] or lines
+        )
+        self._header = read_header(lines[: self._dialect.preamble], self._dialect)
+        self._parser = Parser(name, self._dialect, self._header.lines, notify)
+
+        chunks = self._chunks(0)
+        first = next(chunks)
+        self._roles = find_roles(self._dialect, self._header, first, options.channel)
+        self._dates = DateReader()
+        head = [
+            self._timed(columns, self._dates) for columns in chain([first], islice(chunks, HEAD_CHUNKS - 1))
+        ]
+        values = np.concatenate([rows.values for rows in head], axis=1)
+        times = (
+            np.concatenate([rows.times for rows in head if rows.times is not None])
+            if self._roles.time
+            else None
+        )
+        if not values.size:
+            raise SourceError(f"{name} holds no whole row of numbers: check that the recording was made")
+        self._whole = self._at_end
+        if times is not None and np.nansum(np.sign(np.diff(times))) < 0:
+            if not self._whole:
+                raise SourceError(
+                    f"{name} has its newest rows first, and is too long to turn round: sort it by time"
+                )
+            values, times = values[:, ::-1], times[::-1]
+        self._head = Rows(values, times)
+
+        origins = dict.fromkeys(
+            ("format", "real", "channels"), "header" if self._header.names else "contents"
+        )
+        info = StreamInfo(name, self._container(), "text", real=True, origins=origins)
+        info.length = values.shape[1] if self._whole else None
+        if self._header.rate_hz:
+            info.rate_hz, origins["rate_hz"] = self._header.rate_hz, "header"
+        self._describe(info, self._roles.channels, options, notify)
+        if (time := self._roles.time) and times is not None and times.size > 1:
+            time.zero_ns = self._dates.zero_ns
+            time.counter |= time.unit_s is None and self._header.rate_hz is not None
+            self._set_clock(time, times, self._whole, options)
+        if not self._whole:
+            # One chunk more than the head has been read, to see whether it is the last.
+            info.estimated_length = round(values.shape[1] * (1 + 1 / HEAD_CHUNKS) * size / file.tell())
+
+    def close(self) -> None:
+        self._text.close()
+
+    def _rows(self, start: int) -> Iterator[tuple[int, Rows]]:
+        yield 0, self._head
+        first_row = self._head.values.shape[1]
+        dates = deepcopy(self._dates)  # as the head left it
+        for columns in () if self._whole else self._chunks(HEAD_CHUNKS):
+            rows = self._timed(columns, dates)
+            yield first_row, rows
+            first_row += rows.values.shape[1]
+
+    def _chunks(self, skip: int) -> Iterator[Columns]:
+        line = 1
+        for index, (text, self._at_end) in enumerate(self._text.chunks()):
+            if index == 0:
+                line += self._dialect.preamble
+                text = text.split("\n", self._dialect.preamble)[-1]
+            if self._at_end:
+                text = without_footer(self._name, text, self._dialect, self._notify)
+            if index >= skip:
+                yield self._parser.parse(text, line)
+            line += text.count("\n")
+
+    def _timed(self, columns: Columns, dates: DateReader) -> Rows:
+        """With their times, and without the rows that hold neither a time nor a value."""
+        roles, values = self._roles, columns.numbers
+        if roles.time_number is not None:
+            times = values[roles.time_number]
+        elif len(roles.time_dates) == 1:
+            times = dates.seconds(columns.dates[roles.time_dates[0]])
+        elif roles.time_dates:
+            parts = zip(*(columns.dates[k] for k in roles.time_dates), strict=True)
+            times = dates.seconds([f"{day} {clock}" if day and clock else "" for day, clock in parts])
+        else:
+            return Rows(values)
+        if np.isnan(times).any():
+            kept = ~(np.isnan(times) & np.isnan(values).all(axis=0))
+            return Rows(values[:, kept], times[kept])
+        return Rows(values, times)
+
+    def _container(self) -> str:
+        dialect = self._dialect
+        traits = [_SEPARATOR_NAMES[dialect.separator] if len(dialect.kinds) > 1 else "one column"]
+        traits += ["decimal commas"] * ("," in dialect.decimals.values())
+        return f"table ({', '.join(traits)}, {self._text.encoding.replace('_', '-')})"
