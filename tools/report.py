@@ -105,8 +105,8 @@ def scaled(count: int, size: float) -> int:
     return max(1, round(count * size))
 
 
-def command_line(description: str | None, sections: Iterable[str]) -> argparse.ArgumentParser:
-    """A parser for the sections to run, `--size` and `--write`. A tool adds its own options."""
+def command_line(description: str | None, sections: Iterable[str] = ()) -> argparse.ArgumentParser:
+    """A parser for `--write` and, if there are sections, their choice and `--size`. A tool adds its own."""
     names = list(sections)
 
     def section(name: str) -> str:
@@ -115,10 +115,11 @@ def command_line(description: str | None, sections: Iterable[str]) -> argparse.A
         return name
 
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument(
-        "sections", nargs="*", type=section, metavar="SECTION", help=f"{', '.join(names)} (default: all)"
-    )
-    parser.add_argument("--size", type=float, default=1.0, help="multiplies the number of trials (default 1)")
+    parser.set_defaults(sections=[])
+    if names:
+        listed = f"{', '.join(names)} (default: all)"
+        parser.add_argument("sections", nargs="*", type=section, default=[], metavar="SECTION", help=listed)
+        parser.add_argument("--size", type=float, default=1.0, help="multiplies the number of trials")
     parser.add_argument("--write", action="store_true", help="also replace the tables in docs/")
     return parser
 

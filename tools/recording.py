@@ -1,0 +1,97 @@
+"""The reference recordings: how to open each, and questions to ask of the tones found in one."""
+
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from threading import Event
+
+import numpy as np
+from scipy import ndimage, signal, stats
+
+from sources.block import SourceOptions
+from sources.opening import open_source
+from tracker import Result, Tone, track
+
+RECORDINGS = {
+    # name: the file, a window that suits it, and what neither its bytes nor its name can say
+    "ook": ("ook_radiohead_g001_433.92M_250k.cu8", 1024, {}),
+    "dcf77": ("dcf77_kiwisdr_20171127T104156Z_77500_iq.wav", 512, {}),
+    "horus": ("fsk4_horusb_48k_iq_s16.raw", 480, {"format": "cs16", "rate_hz": 48e3}),
+    "ao73": ("satellite_bpsk_doppler_ao73.wav", 4800, {}),
+    "vor": ("vor_beacon_am_audio_293deg_long_2.wav", 4800, {}),
+    "dtmf": ("dtmf_long_dtmf_tones.mp3", 1024, {}),
+    "mains": ("mains_50hz_enf_whu_001_ref.wav", 400, {}),
+    "tide": ("tide_honolulu_hourly_HNL2010.asc", 744, {}),
+    "scope": ("scope_square_1khz_rigol_DS1204B-A-original.csv", 2048, {}),
+    "gyroscope": ("phyphox_gyroscope_z_cir.csv", 400, {}),
+}
+
+
+class Recording:
+    """One file, with its samples in memory as [channel, n]."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        file, self.usual_window, self._options = RECORDINGS[name]
+        self.path = folder / file
+        if not self.path.exists():
+            sys.exit(f"{self.path} is missing: give the folder that holds the reference recordings")
+        with open_source(self.path, SourceOptions(**self._options), lambda _: None) as source:
+            self.samples = np.hstack([block.samples for block in source.blocks(Event())])
+            self.rate_hz, self.clip_level = source.info.rate_hz, source.info.clip_level
+            self._channel = source.info.channels[0]
+
+    def windows(self, window: int | None = None) -> "Windows":
+        """The first channel, read and tracked as a user would, on defaults but for the window."""
+        sized = {"window": window} if window else {}
+        return Windows(track(self.path, channel=self._channel, **self._options, **sized))
+
+    @cached_property
+    def steady_lines(self) -> np.ndarray:
+        """Frequencies that stand out of a long averaged FFT of the first channel: those are really there."""
+        samples, size = self.samples[0], 16 * self.usual_window
+        freqs, power = signal.welch(
+            samples, self.rate_hz, nperseg=size, noverlap=0, detrend=False, return_onesided=False
+        )
+        noise = stats.gamma(len(samples) // size)
+        floor = ndimage.median_filter(power, 65, mode="wrap") / noise.median()
+        return freqs[power > floor * noise.isf(1e-3 / size)]
+
+    def strays(self, result: Result, expected: Sequence[float]) -> list[Tone]:
+        """Tones that are neither expected nor a steady line. A sideband within 4 bins is no such line."""
+        bin_hz = self.rate_hz / self.usual_window
+        distance = np.abs(self.steady_lines[:, None] - expected).min(axis=1)
+        lines = self.steady_lines[distance > 4 * bin_hz]
+        wanted = [tone_near(result, freq_hz, bin_hz / 2) for freq_hz in expected]
+        return [
+            tone
+            for tone in result.tones
+            if tone not in wanted and not any(abs(lines - tone.freq_hz) < bin_hz / 2)
+        ]
+
+
+class Windows(list[Result]):
+    def inside(self, *spans_s: tuple[float, float]) -> "Windows":
+        """Those that lie wholly inside one of the spans."""
+
+        def fits(result: Result) -> bool:
+            first_s = result.start_sample / result.sample_rate_hz
+            return any(low <= first_s and 2 * result.time_s - first_s <= high for low, high in spans_s)
+
+        return Windows(filter(fits, self))
+
+    def tones_near(self, freq_hz: float, within_hz: float) -> list[Tone]:
+        """The strongest tone there, from each window that has one."""
+        return [tone for result in self if (tone := tone_near(result, freq_hz, within_hz))]
+
+
+def strongest(tones: Sequence[Tone]) -> Tone | None:
+    return max(tones, key=lambda tone: tone.amplitude, default=None)
+
+
+def all_near(result: Result, freq_hz: float, within_hz: float) -> list[Tone]:
+    return [tone for tone in result.tones if abs(tone.freq_hz - freq_hz) <= within_hz]
+
+
+def tone_near(result: Result, freq_hz: float, within_hz: float) -> Tone | None:
+    return strongest(all_near(result, freq_hz, within_hz))
