@@ -36,9 +36,12 @@ def cost(bins: np.ndarray, samples: np.ndarray) -> tuple[float, np.ndarray]:
 def ladder(samples: np.ndarray, highest: int) -> np.ndarray:
     """L(q) for q = 0 .. highest, each rung fitted on its own."""
     n, real = len(samples), np.isrealobj(samples)
-    _, vectors = subspace(samples - samples.mean() if real else samples, min(n // 2, 128))
+    # A real window's mean is a pole too. Made the strongest, it is always there, and is dropped below.
+    _, vectors = subspace(
+        samples - samples.mean() + 10 * samples.std() if real else samples, min(n // 2, 128)
+    )
     rungs = [cost(np.empty(0), samples)[0]]
     for order in range(1, highest + 1):
-        start = np.sort(np.abs(esprit(vectors, 2 * order)))[::2] if real else esprit(vectors, order)
+        start = np.sort(np.abs(esprit(vectors, 2 * order + 1)))[1::2] if real else esprit(vectors, order)
         rungs.append(minimize(cost, start * n, args=(samples,), jac=True, method="L-BFGS-B").fun)
     return np.array(rungs)
