@@ -200,6 +200,16 @@ class Results:
             raise ValueError(f"flag must be one of {', '.join(FLAGS)}, not {flag!r}")
         return self.flags & (1 << FLAGS.index(flag)) != 0
 
+    def batches(self, size: int) -> Iterator["Results"]:
+        """Views of up to `size` windows each; always at least one. The last has the track events."""
+        first_tone = 0
+        for first in range(0, max(len(self), 1), size):
+            batch = self._span(first, first + size, first_tone)
+            first_tone += len(batch.tones)
+            if first + size >= len(self):
+                batch.events = self.events
+            yield batch
+
     def table(self) -> dict[str, np.ndarray]:
         """Columns with a row per tone. A window with no tones still has a row, with track -1 and NaNs."""
         window = np.repeat(np.arange(len(self)), np.maximum(self.tone_count, 1))
@@ -227,10 +237,7 @@ class Results:
         return len(self.windows)
 
     def __iter__(self) -> Iterator[Result]:
-        first_tone = 0
-        for first in range(0, len(self), _ITERATION_BATCH):
-            batch = self._span(first, first + _ITERATION_BATCH, first_tone)
-            first_tone += len(batch.tones)
+        for batch in self.batches(_ITERATION_BATCH):
             yield from batch._objects()
 
     @overload
@@ -264,7 +271,7 @@ class Results:
     def _span(self, first: int, stop: int, first_tone: int) -> "Results":
         windows = self.windows[first:stop]
         tones = self.tones[first_tone : first_tone + windows["tone_count"].sum()]
-        return Results(windows, tones, self.events, self.streams, self.rungs and self.rungs[first:stop])
+        return Results(windows, tones, None, self.streams, self.rungs and self.rungs[first:stop], self.header)
 
     def _objects(self) -> list[Result]:
         objects = rows.window_records(self.windows, self.tones, self.streams, self.rungs, Result, Tone)
