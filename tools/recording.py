@@ -1,8 +1,7 @@
 """The reference recordings: how to open each, and questions to ask of the tones found in one."""
 
 import sys
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from threading import Event
 
@@ -46,10 +45,9 @@ class Recording:
         sized = {"window": window} if window else {}
         return Windows(track(self.path, channel=self._channel, **self._options, **sized))
 
-    @cached_property
-    def steady_lines(self) -> np.ndarray:
-        """Frequencies that stand out of a long averaged FFT of the first channel: those are really there."""
-        samples, size = self.samples[0], 16 * self.usual_window
+    def steady_lines(self, until_s: float | None) -> np.ndarray:
+        """Frequencies that stand out of a long averaged FFT of the first channel, and so are really there."""
+        samples, size = self.samples[0, : until_s and round(until_s * self.rate_hz)], 16 * self.usual_window
         freqs, power = signal.welch(
             samples, self.rate_hz, nperseg=size, noverlap=0, detrend=False, return_onesided=False
         )
@@ -57,17 +55,19 @@ class Recording:
         floor = ndimage.median_filter(power, 65, mode="wrap") / noise.median()
         return freqs[power > floor * noise.isf(1e-3 / size)]
 
-    def strays(self, result: Result, expected: Sequence[float]) -> list[Tone]:
-        """Tones that are neither expected nor a steady line. A sideband within 4 bins is no such line."""
-        bin_hz = self.rate_hz / self.usual_window
-        distance = np.abs(self.steady_lines[:, None] - expected).min(axis=1)
-        lines = self.steady_lines[distance > 4 * bin_hz]
-        wanted = [tone_near(result, freq_hz, bin_hz / 2) for freq_hz in expected]
-        return [
-            tone
-            for tone in result.tones
-            if tone not in wanted and not any(abs(lines - tone.freq_hz) < bin_hz / 2)
-        ]
+    def strays(
+        self, expected: Sequence[float], until_s: float | None = None
+    ) -> Callable[[Result], list[Tone]]:
+        """Finds a window's tones that are neither expected nor steady lines. Sidebands are no such lines."""
+        bin_hz, lines = self.rate_hz / self.usual_window, self.steady_lines(until_s)
+        lines = lines[np.abs(lines[:, None] - expected).min(axis=1) > 4 * bin_hz]
+
+        def find(result: Result) -> list[Tone]:
+            wanted = [tone_near(result, freq_hz, bin_hz / 2) for freq_hz in expected]
+            others = (tone for tone in result.tones if tone not in wanted)
+            return [tone for tone in others if not any(abs(lines - tone.freq_hz) < bin_hz / 2)]
+
+        return find
 
 
 class Windows(list[Result]):

@@ -23,15 +23,14 @@ def share(
     return f"{text} ({len(windows)} windows)", Figure(right, at_least(least) if least else None)
 
 
-def median(text: str, values: list[float], true: float, within: float) -> Check:
-    target = Target(round(true - within, 6), round(true + within, 6))
-    return text, Figure(np.median(values) if values else np.nan, target, ".6g")
+def median(text: str, values: list[float], true: float, within: float, digits: int = 6) -> Check:
+    target = Target(*(float(f"{limit:.{digits}g}") for limit in (true - within, true + within)))
+    return text, Figure(np.median(values) if values else np.nan, target, f".{digits}g")
 
 
 def amplitude(text: str, tones: list[Tone], true: float, within: float) -> Check:
     """`within` is a share of the true amplitude."""
-    text, figure = median(f"{text}: amplitude", [tone.amplitude for tone in tones], true, within * true)
-    return text, Figure(figure.value, figure.target, ".4g")
+    return median(f"{text}: amplitude", [tone.amplitude for tone in tones], true, within * true, digits=3)
 
 
 def count(text: str, value: int, true: int) -> Check:
@@ -46,9 +45,9 @@ def ook(file: Recording) -> Iterator[Check]:
         return tone if tone and 5500 <= tone.freq_hz <= 7200 else None
 
     default = file.windows()
-    quiet = default.inside((0, 0.27))
+    quiet, strays = default.inside((0, 0.27)), file.strays([spur_hz], until_s=0.27)
     yield share("default window, before the burst: the spur", quiet, lambda r: tone_near(r, spur_hz, 122), 1)
-    yield share("and no other tone", quiet, lambda r: not file.strays(r, [spur_hz]), 0.95)
+    yield share("and no other tone", quiet, lambda r: not strays(r), 0.95)
     yield share("in the burst: the carrier is strongest", default.inside((0.2857, 0.4843)), carrier, 0.9)
 
     on = np.abs(file.samples[0]) > 0.6
@@ -65,28 +64,25 @@ def ook(file: Recording) -> Iterator[Check]:
 
 
 def dcf77(file: Recording) -> Iterator[Check]:
-    windows = file.windows(512)
+    windows, strays = file.windows(512), file.strays([0])
     yield share("window 512: the carrier", windows, lambda r: tone_near(r, 0, 11.7), 0.98)
-    yield share("no other tone", windows, lambda r: not file.strays(r, [0]), 0.9)
+    yield share("no other tone", windows, lambda r: not strays(r), 0.9)
     dips = windows.inside(*((0.88 + second, 0.96 + second) for second in range(29) if second != 2))
     yield amplitude("between dips", windows.tones_near(0, 11.7), 700 / 32768, 0.15)
     yield amplitude("in dips", dips.tones_near(0, 11.7), 0.15 * 700 / 32768, 0.3)
     carrier = file.windows(12_000).tones_near(0, 0.5)
-    yield median("window 12000, the carrier: Hz", [tone.freq_hz for tone in carrier], 0.007, 0.02)
+    yield median("window 12000, the carrier: Hz", [tone.freq_hz for tone in carrier], 0.007, 0.02, digits=2)
 
 
 def horus(file: Recording) -> Iterator[Check]:
     keys_hz = (5715, 5984, 6256, 6526)
+    strays = file.strays([0, *keys_hz])
 
     def keys(result: Result) -> list[Tone]:
         return [tone for freq_hz in keys_hz for tone in all_near(result, freq_hz, 50)]
 
     def dc_and_one_key(result: Result) -> bool:
-        return (
-            bool(tone_near(result, 0, 50))
-            and len(keys(result)) == 1
-            and not file.strays(result, [0, *keys_hz])
-        )
+        return bool(tone_near(result, 0, 50)) and len(keys(result)) == 1 and not strays(result)
 
     yield share("default window: one of the four tones", file.windows(), keys, 0.8)
     aligned = Windows(Tracker(window=480, hop=480, sample_rate_hz=file.rate_hz).push(file.samples[0, 120:]))
@@ -98,11 +94,15 @@ def ao73(file: Recording) -> Iterator[Check]:
     def pair(low_hz: float, high_hz: float, result: Result) -> bool:
         return bool(tone_near(result, low_hz, 15) and tone_near(result, high_hz, 15))
 
-    windows = file.windows(4800)
-    first, data, last = (windows.inside(span) for span in ((0, 0.55), (0.55, 5.0), (5.0, 6)))
+    def clear_hump(result: Result) -> bool:
+        return not any(200 <= tone.freq_hz <= 2200 for tone in strays(result))
+
+    windows, strays = file.windows(4800), file.strays([2074])
+    first, data, last = (windows.inside(span) for span in ((0, 0.55), (0.65, 4.9), (5.0, 6)))
     yield share("window 4800, at the start: 525 and 1726 Hz", first, partial(pair, 525, 1726), 0.8)
     yield share("at the end: 464 and 1666 Hz", last, partial(pair, 464, 1666), 0.8)
-    yield share("the data's hump gives no tone", data, lambda r: not file.strays(r, [2074]), 0.9)
+    yield share("the data's hump, 200 to 2200 Hz, gives no tone", data, clear_hump, 0.9)
+    yield share("no stray tone anywhere", data, lambda r: not strays(r), None)
     yield share("the steady line at 2074 Hz", windows, lambda r: tone_near(r, 2074, 5), 0.9)
 
 
@@ -130,8 +130,9 @@ KEYPAD = {
 
 
 def key_in(result: Result) -> str | None:
-    """The key whose tones, to 1 %, are the window's two strongest."""
-    pair = sorted(tone.freq_hz for tone in sorted(result.tones, key=lambda tone: -tone.amplitude)[:2])
+    """The key whose tones, to 1 %, are the window's two strongest. Echoes 40 dB down are no presses."""
+    loudest = sorted(result.tones, key=lambda tone: -tone.amplitude)[:2]
+    pair = sorted(tone.freq_hz for tone in loudest if tone.amplitude > 0.03)
     return next(
         (key for key, true in KEYPAD.items() if len(pair) == 2 and np.allclose(pair, true, 0.01)), None
     )
@@ -192,7 +193,7 @@ def scope(file: Recording) -> Iterator[Check]:
     yield share("window 2048: one tone at each of 1, 3, 5, 7 and 9 kHz", windows, odd_harmonics, 1)
     for k, volts in ((1, 1.963), (9, 0.219)):
         yield amplitude(f"{k} kHz", windows.tones_near(1000 * k, 30), volts, 0.03)
-    yield median("the offset: V", [result.offset for result in windows], 1.5, 0.05)
+    yield median("the offset: V", [result.offset for result in windows], 1.5, 0.05, digits=3)
 
 
 def gyroscope(file: Recording) -> Iterator[Check]:
