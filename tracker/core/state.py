@@ -1,0 +1,175 @@
+"""Objects whose fields both Python and kernels read and write, passed to a kernel as one pointer.
+
+A tuple of arrays is copied at every call and a Numba class counts references at every access. Either would
+cost more than the arithmetic of a short window.
+"""
+
+import functools
+import struct
+import typing
+from typing import Annotated, Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    intrinsic,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    register_model,
+    unbox,
+)
+from numba.np.arrayobj import populate_array
+
+Floats = Annotated[np.ndarray, np.float64, 1]
+Floats2D = Annotated[np.ndarray, np.float64, 2]
+Complexes = Annotated[np.ndarray, np.complex128, 1]
+Complexes2D = Annotated[np.ndarray, np.complex128, 2]
+Ints = Annotated[np.ndarray, np.int64, 1]
+
+_SLOT_WORDS = 4  # a value, or an array's address and up to two lengths
+_WORD = ir.IntType(64)
+_SCALARS = {int: types.int64, float: types.float64, complex: types.complex128, bool: types.boolean}
+
+
+class StateType(types.Type):
+    def __init__(self, name: str, fields: dict[str, types.Type]) -> None:
+        self.fields = fields
+        super().__init__(name)
+
+
+class State:
+    """Subclasses declare annotated fields: numbers, contiguous arrays and other states. Numbers start at 0."""
+
+    _numba_type_: StateType
+
+    def __init_subclass__(cls) -> None:
+        hints = typing.get_type_hints(cls, include_extras=True)
+        del hints["_numba_type_"]
+        cls._numba_type_ = StateType(cls.__name__, {name: numba_type(hint) for name, hint in hints.items()})
+        for slot, (name, hint) in enumerate(hints.items()):
+            setattr(cls, name, _field(slot, hint))
+
+    def __init__(self, **fields: Any) -> None:
+        self._slots = np.zeros((len(self._numba_type_.fields), _SLOT_WORDS), np.int64)
+        self._owned: dict[int, Any] = {}
+        self._address = self._slots.ctypes.data
+        for name, value in fields.items():
+            setattr(self, name, value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Addresses mean nothing in a copy, so it is rebuilt field by field.
+        return type(self), (), {name: getattr(self, name) for name in self._numba_type_.fields}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        State.__init__(self, **fields)
+
+
+def _field(slot: int, hint: Any) -> property:
+    if hint in _SCALARS:
+        layout = struct.Struct({int: "q", float: "d", bool: "?"}[hint])
+        offset = 8 * _SLOT_WORDS * slot
+        return property(
+            lambda state: layout.unpack_from(state._slots, offset)[0],
+            lambda state, value: layout.pack_into(state._slots, offset, value),
+        )
+
+    def write(state: State, value: Any) -> None:
+        if isinstance(value, State):
+            words = [value._address]
+        elif (value.dtype, value.ndim) == hint.__metadata__ and value.flags.c_contiguous:
+            words = [value.ctypes.data, *value.shape]
+        else:
+            raise TypeError(f"expected a contiguous {hint}")
+        state._slots[slot, : len(words)] = words
+        state._owned[slot] = value
+
+    return property(lambda state: state._owned[slot], write)
+
+
+def numba_type(hint: Any) -> types.Type:
+    """The compiled type of an annotation. `Annotated[..., dtype, ndim]` is an array, or a row if ndim is 0."""
+    if typing.get_origin(hint) is Annotated:
+        dtype, ndim = hint.__metadata__
+        item = numba.from_dtype(np.dtype(dtype))
+        return types.Array(item, ndim, "C") if ndim else item
+    if typing.get_origin(hint) is tuple:
+        return types.Tuple([numba_type(part) for part in typing.get_args(hint)])
+    if hint is type(None):
+        return types.none
+    return _SCALARS.get(hint) or hint._numba_type_
+
+
+@register_model(StateType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, state_type: StateType) -> None:
+        super().__init__(manager, state_type, _WORD.as_pointer())
+
+
+@unbox(StateType)
+def _unbox(state_type: StateType, state: Any, c: Any) -> NativeValue:
+    address = c.pyapi.object_getattr_string(state, "_address")
+    pointer = c.builder.bitcast(c.pyapi.long_as_voidptr(address), _WORD.as_pointer())
+    c.pyapi.decref(address)
+    return NativeValue(pointer)
+
+
+@infer_getattr
+class _Attributes(AttributeTemplate):
+    key = StateType
+
+    def generic_resolve(self, state_type: StateType, name: str) -> types.Type | None:
+        return state_type.fields.get(name)
+
+
+def _word(builder: Any, state_type: StateType, state: Any, name: str, offset: int, holds: Any) -> Any:
+    slot = list(state_type.fields).index(name)
+    return builder.bitcast(builder.gep(state, [_WORD(slot * _SLOT_WORDS + offset)]), holds.as_pointer())
+
+
+@lower_getattr_generic(StateType)
+def _get(context: Any, builder: Any, state_type: StateType, state: Any, name: str) -> Any:
+    field = state_type.fields[name]
+    word = functools.partial(_word, builder, state_type, state, name)
+    if not isinstance(field, types.Array):
+        return context.unpack_value(builder, field, word(0, context.get_data_type(field)))
+    item = context.get_data_type(field.dtype)
+    size = _WORD(context.get_abi_sizeof(item))
+    shape = [builder.load(word(1 + axis, _WORD)) for axis in range(field.ndim)]
+    strides = [builder.mul(length, size) for length in shape[1:]] + [size]
+    array = context.make_array(field)(context, builder)
+    populate_array(array, builder.load(word(0, item.as_pointer())), shape, strides, size, meminfo=None)
+    return array._getvalue()
+
+
+@lower_setattr_generic(StateType)
+def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+    (state_type, given), (state, value) = signature.args, arguments
+    field = state_type.fields[name]
+    word = _word(builder, state_type, state, name, 0, context.get_data_type(field))
+    context.pack_value(builder, field, context.cast(builder, value, given, field), word)
+
+
+@intrinsic
+def copy_row(context: Any, target: Any, source: Any) -> Any:
+    """`target[...] = source` for two rows of one dtype, which Numba would move a byte at a time."""
+
+    def emit(context: Any, builder: Any, signature: Any, rows: Any) -> None:
+        cgutils.raw_memmove(builder, *rows, _WORD(target.size), 1)
+
+    return types.none(target, source), emit
+
+
+@intrinsic
+def clear_row(context: Any, row: Any) -> Any:
+    """Set every field of a row to zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, rows: Any) -> None:
+        cgutils.memset(builder, rows[0], _WORD(row.size), 0)
+
+    return types.none(row), emit
