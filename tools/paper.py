@@ -86,7 +86,9 @@ def likelihood(size: float) -> Table:
             ours = [
                 one.ladder[: order + 1] for run in runs for one in full_ladder(run, n, order, warm_start=warm)
             ]
-            shares.append(Figure(mean((np.array(ours) - expected).max(axis=1) <= 0.1), target))
+            excess = np.array(ours) - expected
+            # L(0) involves no search, so it must agree both ways: a ladder on another scale cannot pass.
+            shares.append(Figure(mean((excess.max(axis=1) <= 0.1) & (excess[:, 0] >= -0.1)), target))
         rows.append([label, len(expected), target, *shares])
     return Table(["Scene", "Windows", "Target", "Warm", "Cold"], rows)
 

@@ -5,6 +5,7 @@ when its library is absent.
 """
 
 import ctypes
+import inspect
 from collections.abc import Callable
 from functools import cache, partial
 
@@ -34,7 +35,7 @@ _hann = cache(np.hanning)
 def fft_picker(samples: np.ndarray, _order: int) -> np.ndarray:
     n = len(samples)
     power = np.abs(np.fft.fft(samples * _hann(n), 2 * n)) ** 2
-    threshold = np.median(power) / np.log(2) * np.log(2 * n / 1e-3)
+    threshold = np.partition(power, n)[n] * np.log2(2 * n / 1e-3)  # over the median
     peaks = np.flatnonzero(power > threshold)
     around = power[(peaks[:, None] + np.arange(-3, 4)) % (2 * n)]
     highest = around.argmax(axis=1) == 3  # within 1.5 bins, which leaves out the taper's sidelobes
@@ -53,13 +54,15 @@ def make_hlsvdpropy() -> Method:
 
 
 def make_nmrespy() -> Method:
-    from nmrespy import ExpInfo
-    from nmrespy.mpm import MatrixPencil
+    from nmrespy import ExpInfo, mpm
 
-    class Undamped(MatrixPencil):
-        """Noise gives half of all steady tones a negative damping, and the library would drop those."""
+    mpm.sanity_check = lambda *_: None  # it walks the call stack, which takes longer than the method
+
+    class Undamped(mpm.MatrixPencil):
+        _mpm_1d = inspect.unwrap(mpm.MatrixPencil._mpm_1d)  # without the banners that it prints
 
         def _remove_negative_damping(self, params: np.ndarray) -> tuple[np.ndarray, int]:
+            """Keep all: noise gives half of all steady tones a negative damping."""
             return params, len(params)
 
     experiment = ExpInfo(dim=1, sw=1.0, offset=0.0)

@@ -1,7 +1,5 @@
 """Right order, frequency error and time of the tracker and of other methods, on the same windows."""
 
-import contextlib
-import io
 import sys
 import time
 import warnings
@@ -36,10 +34,9 @@ def installed() -> dict[str, Method | None]:
 
 
 def timed(call: Callable[[], np.ndarray]) -> tuple[float, np.ndarray]:
-    with contextlib.redirect_stdout(io.StringIO()):  # nmrespy prints even when told not to
-        began = time.process_time()
-        freqs = call()
-        return time.process_time() - began, freqs
+    began = time.process_time()
+    freqs = call()
+    return time.process_time() - began, freqs
 
 
 def race(name: str, methods: dict[str, Method | None], size: float) -> list[list]:
