@@ -91,15 +91,15 @@ def _read_csv(file: BinaryIO) -> tuple[Results, bool]:
 
     data = file.read()
     whole = data.rfind(b"\n") + 1
-    cut = whole < len(data) and _cell_count(data[whole:]) != _cell_count(data[: data.find(b"\n")])
-    texts = (*table.TEXT_COLUMNS, table.HEADER_KEY)
+    cut = whole < len(data) and not _is_whole_row(data[whole:], titles=data[: data.find(b"\n")])
     numbers = ("center_hz", "noise_power", "offset", *table.TONE_COLUMNS)
     frame = pd.read_csv(
         io.BytesIO(data[:whole] if cut else data),
-        dtype={"utc": str} | dict.fromkeys(texts, "category") | dict.fromkeys(numbers, float),
+        dtype=dict.fromkeys((*table.TEXT_COLUMNS, "utc", table.HEADER_KEY), object)
+        | dict.fromkeys(numbers, float),
         keep_default_na=False,  # a channel may be called NA
         na_values={name: [""] for name in ("utc", *numbers)},
-        float_precision="round_trip",
+        **({"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}),  # now the default
     )
     headers = filter(None, frame[table.HEADER_KEY].unique()) if table.HEADER_KEY in frame else iter(())
     results = table.results_of(frame, _header(next(headers, None)))
@@ -109,15 +109,17 @@ def _read_csv(file: BinaryIO) -> tuple[Results, bool]:
     return results, cut
 
 
-def _cell_count(line: bytes) -> int:
+def _is_whole_row(line: bytes, titles: bytes) -> bool:
+    """Whether a line with no line end has all its cells. The last one is empty, or the header's JSON."""
     try:
-        return len(next(csv.reader([line.decode(errors="replace")], strict=True), ()))
+        cells = next(csv.reader([line.decode(errors="replace")], strict=True))
     except csv.Error:  # cut inside quotes
-        return -1
+        return False
+    return len(cells) == titles.count(b",") + 1 and cells[-1][-2:] in ("", "}}")
 
 
 def _read_parquet(file: BinaryIO) -> tuple[Results, bool]:
-    arrow = require("pyarrow.parquet", "parquet").read_table(file, read_dictionary=table.TEXT_COLUMNS)
+    arrow = require("pyarrow.parquet", "parquet").read_table(file)
     header = _header((arrow.schema.metadata or {}).get(table.HEADER_KEY.encode()))
     return table.results_of(arrow.to_pandas(ignore_metadata=True), header), False
 

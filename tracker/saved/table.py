@@ -46,22 +46,16 @@ def columns_of(results: Results, full_ladder: bool) -> dict[str, np.ndarray]:
 
 
 def results_of(frame: "pd.DataFrame", header: Header | None) -> Results:
-    """Results from such a table. Its text columns are categorical, with no missing values."""
+    """Results from such a table, whose text columns have no missing values."""
     import pandas as pd
 
     needed = ["run_id", "channel", "utc", "flags", *_PLAIN_COLUMNS, *rows.TONE_FIELDS]
     if missing := [name for name in needed if name not in frame]:
         raise ValueError(f"it has no column {missing[0]}, so it is not a table that --output wrote")
 
-    run_id, channel = frame["run_id"].cat, frame["channel"].cat
-    stream, pairs = pd.factorize(run_id.codes.astype("i8") * len(channel.categories) + channel.codes)
-    streams = tuple(
-        (
-            run_id.categories[pair // len(channel.categories)],
-            channel.categories[pair % len(channel.categories)],
-        )
-        for pair in pairs
-    )
+    (run, run_ids), (channel, names) = pd.factorize(frame["run_id"]), pd.factorize(frame["channel"])
+    stream, pairs = pd.factorize(run * len(names) + channel)
+    streams = tuple((run_ids[pair // len(names)], names[pair % len(names)]) for pair in pairs)
     opens_window = np.ones(len(frame), bool)
     opens_window[1:] = (np.diff(stream) != 0) | (np.diff(frame["window_index"]) != 0)
     has_tone = frame["freq_hz"].notna().to_numpy()
@@ -72,11 +66,9 @@ def results_of(frame: "pd.DataFrame", header: Header | None) -> Results:
         windows[name] = firsts[name]
     windows["stream"] = stream[opens_window]
     windows["tone_count"] = np.bincount(np.cumsum(opens_window)[has_tone] - 1, minlength=len(windows))
-    flags = firsts["flags"].cat
-    bits = [
-        sum(1 << bit for bit, name in enumerate(FLAGS) if name in text.split()) for text in flags.categories
-    ]
-    windows["flags"] = np.array(bits, int)[flags.codes]
+    flags, texts = pd.factorize(firsts["flags"])
+    bits = [sum(1 << bit for bit, name in enumerate(FLAGS) if name in text.split()) for text in texts]
+    windows["flags"] = np.array(bits, int)[flags]
     utc = pd.to_datetime(firsts["utc"], format="ISO8601", utc=True)
     windows["utc_ns"] = utc.to_numpy("datetime64[ns]").view(np.int64)
 

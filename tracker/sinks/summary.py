@@ -131,4 +131,4 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _drift(value: float) -> str:
-    return f"{value:+.0f}" if 10 <= abs(value) < 1e7 else f"{value:+z.2g}"
+    return f"{value:+.0f}" if 10 <= abs(value) < 1e7 else f"{value:+.2g}" if value else "0"

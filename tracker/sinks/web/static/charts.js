@@ -2,7 +2,7 @@
 
 import { atPixel, bottomAxis, chart, dot, extent, inside, labeller, leftAxis, WHOLE_NUMBERS } from "./chart.js";
 
-const [TRACE, FLOOR, ORDER, Q1, WMDL] = ["#7d93b2", "#fbbf24", "#38bdf8", "#fb923c", "#c084fc"];
+const [TRACE, FLOOR, ORDER, Q1, WMDL] = ["#7d93b2", "#fbbf24", "#38bdf8", "#fb923c", "#f5f3ff"];
 
 export function spectrumChart(view) {
   const spectrum = () => view.state.spectrum;
@@ -48,11 +48,11 @@ export function ordersChart(view) {
   const column = (name) => view.points.map((point) => (point[name] < 0 ? null : point[name]));
   const plot = chart("orders", view, {
     key: [["━", ORDER, "order"], ["━", Q1, "q1"], ["┅", WMDL, "WMDL"]],
-    // The orders often agree, so each line is thinner than the one under it.
+    // The orders often agree, so each line lets the one under it show.
     series: [
-      { paths, stroke: ORDER, width: 3, fill: `${ORDER}22` },
-      { paths, stroke: Q1, width: 1 },
-      { paths, stroke: WMDL, width: 1, dash: [4, 4] },
+      { paths, stroke: ORDER, width: 4, fill: `${ORDER}22` },
+      { paths, stroke: Q1, width: 2 },
+      { paths, stroke: WMDL, width: 2, dash: [3, 7] },
     ],
     axes: [bottomAxis(() => `Time (${view.state.time_unit})`), leftAxis("Tones", { ...WHOLE_NUMBERS, space: 16 })],
     ranges: {

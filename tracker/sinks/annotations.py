@@ -1,0 +1,98 @@
+"""SigMF annotations: a box in time and frequency for each confirmed track, in a new metadata file."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from tracker.core.columns import GAP, RETUNED
+from tracker.display.stream import Stream
+from tracker.display.units import decibels
+from tracker.records import End, Header, Status, Track, Window
+from tracker.results import Results
+from tracker.saved import sigmf
+from tracker.sinks.base import FileSink
+from tracker.sinks.open_tracks import OpenTracks
+
+
+class AnnotationSink(FileSink):
+    """A `.sigmf-meta` file. It is one sorted JSON document, so it is written when the run ends."""
+
+    def __init__(self, path: str | Path, force: bool = False) -> None:
+        super().__init__(path, force)
+        self._headers: dict[str, Header] = {}
+        self._open = OpenTracks()
+        self._tracks: list[Track] = []
+        self._stretches: dict[str, list[Window]] = defaultdict(list)
+        """For each run, its first window and the first after each gap or retune: they tie time to samples."""
+
+    def start(self, header: Header) -> None:
+        super().start(header)
+        self._headers[header.run_id] = header
+
+    def write(self, results: Results) -> None:
+        openers = (results.flags & (GAP | RETUNED)) != 0
+        for number, (run_id, _) in enumerate(results.streams):
+            if not self._stretches[run_id]:
+                openers[np.flatnonzero(results.stream == number)[:1]] = True
+        for window in results[openers] if openers.any() else ():
+            stretches = self._stretches[window.run_id]
+            if not stretches or window.start_sample > stretches[-1].start_sample:
+                stretches.append(window)
+        self._tracks += self._open.follow(results.track_records())
+
+    def status(self, status: Status) -> None:
+        self._open.refresh(status)
+
+    def finish(self, end: End) -> None:
+        header = next(iter(self._headers.values()))
+        stretches = self._stretches[header.run_id]
+        meta = sigmf.describe(header, [_capture(w, w is stretches[0]) for w in stretches], self.path)
+        position = sigmf.FilePositions(meta)
+        tracks = [track for track in self._tracks + self._open.drain() if self._stretches[track.run_id]]
+        annotations = [*meta["annotations"], *(self._annotation(track, position) for track in tracks)]
+        meta["annotations"] = sorted(annotations, key=lambda entry: entry.get("core:sample_start", 0))
+        self.file.write(msgspec.json.format(msgspec.json.encode(meta), indent=2) + b"\n")
+        super().finish(end)
+
+    def _annotation(self, track: Track, position: sigmf.FilePositions) -> sigmf.Meta:
+        header, stretches = self._headers.get(track.run_id), self._stretches[track.run_id]
+
+        def stretch_at(time_s: float) -> Window:
+            return stretches[max(bisect_right(stretches, time_s, key=lambda window: window.time_s) - 1, 0)]
+
+        def window_start(time_s: float) -> int:
+            opener = stretch_at(time_s)
+            return position(
+                max(opener.start_sample + round((time_s - opener.time_s) * opener.sample_rate_hz), 0)
+            )
+
+        stream = Stream.of(header, stretch_at(track.start_s))
+        first = window_start(track.start_s)
+        middle_hz = (track.center_hz or 0.0) + track.mean_freq_hz
+        swept_hz = abs(track.drift_hz_per_s) * (track.time_s - track.start_s)
+        reach_hz = max(swept_hz / 2, abs(track.freq_hz - track.mean_freq_hz)) + stream.bin_hz
+        channel = "" if track.channel == "0" else f", channel {track.channel}"
+        return {
+            "core:sample_start": first,
+            "core:sample_count": window_start(track.time_s) + stream.window - first,
+            "core:freq_lower_edge": middle_hz - reach_hz,
+            "core:freq_upper_edge": middle_hz + reach_hz,
+            "core:label": f"track {track.track}{channel}",
+            "core:comment": f"peak {decibels(track.peak_amplitude):z.1f} dB, SNR {track.peak_snr_db:z.1f} dB",
+            "core:generator": "order-tracker",
+            f"{sigmf.EXTENSION}:track": track,
+        }
+
+
+def _capture(window: Window, first: bool) -> sigmf.Meta:
+    start = 0 if first else window.start_sample
+    capture: sigmf.Meta = {"core:sample_start": start}
+    if window.center_hz is not None:
+        capture["core:frequency"] = window.center_hz
+    if window.utc is not None and first:
+        origin = np.datetime64(window.utc.removesuffix("Z"), "ns") - round(window.time_s * 1e9)
+        capture["core:datetime"] = f"{origin}Z"
+    return capture
