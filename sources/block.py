@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from threading import Event
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -63,6 +63,8 @@ class StreamInfo:
     """A real or imaginary part this large sits on the converter's rail."""
     origins: dict[str, str] = field(default_factory=dict)
     """Where each field above came from: "flag", "header", "file name", "assumed", ..."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """The `SourceOptions` that the user set and that change the samples, so that they can be read again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +96,10 @@ class Source(ABC):
 
         A file begins at the first sample whose stream index is `start` or more; other sources ignore it.
         """
+
+    def outline(self) -> list[Block] | None:
+        """A block for each unbroken stretch, with its length but no channels; None if seeking is not cheap."""
+        return None
 
     def close(self) -> None:  # noqa: B027 (a source may hold nothing open)
         """Release files and sockets."""

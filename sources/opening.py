@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from threading import Event
 
@@ -14,6 +14,7 @@ from sources.channels import join_iq, pick_channels
 from sources.decode import MAX_CHANNELS, TEXT_FORMATS, sample_format
 
 _LIVE_NAME = re.compile(r"[a-z][a-z0-9_+]+://|audio:", re.IGNORECASE)
+_READING_OPTIONS = ("format", "rate_hz", "channels", "channel", "iq", "swap_iq")
 
 
 def open_source(name: str | os.PathLike[str], options: SourceOptions, notify: Notify) -> Source:
@@ -61,6 +62,7 @@ class AdjustedSource(Source):
         self._source = source
         self._options = options
         self._notify = notify
+        self._disputed: set[str] = set()
         self.live = source.live
 
         stated = source.info
@@ -68,6 +70,7 @@ class AdjustedSource(Source):
         self._pair = options.iq and stated.real
         labels = tuple(stated.channels[row] for row in self._rows)
         self.info = replace(stated, channels=labels, origins=dict(stated.origins))
+        self.info.options = {key: value for key in _READING_OPTIONS if (value := getattr(options, key))}
         if options.channel:
             self.info.origins["channels"] = "flag"
         if self._pair:
@@ -83,31 +86,35 @@ class AdjustedSource(Source):
         self._report_disagreement("--center", options.center_hz, stated.center_hz)
 
     def blocks(self, stop: Event, start: int = 0) -> Iterator[Block]:
-        user_rate, user_center = self._options.rate_hz, self._options.center_hz
-        rate, center = self._source.info.rate_hz, self._source.info.center_hz
-        first = True
-        for block in self._source.blocks(stop, start):
-            gap = block.gap
-            # A flag hides the source's own change, but windows must still not run across it.
-            if block.rate_hz not in (None, rate):
-                gap |= not first and None not in (user_rate, rate)
-                rate = block.rate_hz
-                self._report_disagreement("--rate", user_rate, rate)
-            if block.center_hz not in (None, center):
-                gap |= not first and None not in (user_center, center)
-                center = block.center_hz
-                self._report_disagreement("--center", user_center, center)
-            first = False
-            yield replace(
-                block,
-                samples=self._arrange(block.samples),
-                rate_hz=rate if user_rate is None else user_rate,
-                center_hz=center if user_center is None else user_center,
-                gap=gap,
-            )
+        blocks = self._source.blocks(stop, start)
+        if self._options.channel or self._pair or self._options.swap_iq:
+            blocks = (replace(block, samples=self._arrange(block.samples)) for block in blocks)
+        return self._tuned(blocks)
+
+    def outline(self) -> list[Block] | None:
+        outline = self._source.outline()
+        return outline and list(self._tuned(outline))
 
     def close(self) -> None:
         self._source.close()
+
+    def _tuned(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        stated, user_rate, user_center = self._source.info, self._options.rate_hz, self._options.center_hz
+        # A header's centre holds for its own capture only, and a file name's for the whole file.
+        usual_center = None if stated.origins.get("center_hz") == "header" else stated.center_hz
+        rate, center, first = stated.rate_hz, stated.center_hz, True
+        for block in blocks:
+            gap = block.gap
+            # A flag hides the source's own change, but windows must still not run across it.
+            if (new := block.rate_hz or rate) != rate:
+                gap |= not first and None not in (user_rate, rate)
+                self._report_disagreement("--rate", user_rate, rate := new)
+            if (new := usual_center if block.center_hz is None else block.center_hz) != center:
+                gap |= not first and None not in (user_center, center)
+                self._report_disagreement("--center", user_center, center := new)
+            first = False
+            tuning = user_rate or rate, center if user_center is None else user_center
+            yield Block(block.samples, block.start, *tuning, block.utc_ns, gap)
 
     def _describe_pairs(self) -> None:
         labels = self.info.channels
@@ -123,7 +130,10 @@ class AdjustedSource(Source):
         self.info.origins["real"] = "flag"
 
     def _report_disagreement(self, flag: str, given: float | None, stated: float | None) -> None:
-        if given is not None and stated is not None and not math.isclose(given, stated, rel_tol=1e-9):
+        if given is None or stated is None or flag in self._disputed:
+            return
+        if not math.isclose(given, stated, rel_tol=1e-9):
+            self._disputed.add(flag)
             self._notify(f"{self.info.name} says {stated:.10g} Hz; using {flag} {given:.10g}")
 
     def _arrange(self, samples: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ class Pipe:
 
     def __init__(self, name: str) -> None:
         self.name = "stdin" if name == "-" else name
-        self._held = b""
+        self.held = b""
         self.ended = False
         try:
             # Without O_NONBLOCK, opening a named pipe waits for its writer and nothing could stop that.
@@ -35,17 +35,17 @@ class Pipe:
 
     def peek(self, wait_s: float) -> bytes:
         """The bytes that have arrived, after waiting at most `wait_s` for more. `chunks` still gives them."""
-        self._held += self._read(wait_s)
-        return self._held
+        self.held += self._read(wait_s)
+        return self.held
 
     def discard(self, size: int) -> None:
         """Drop the first `size` of the bytes that `peek` showed."""
-        self._held = self._held[size:]
+        self.held = self.held[size:]
 
     def chunks(self, stop: Event) -> Iterator[bytes]:
         """Yield whatever arrives, until the writer closes its end or `stop` is set."""
-        while not stop.is_set() and (self._held or not self.ended):
-            data, self._held = self._held or self._read(_POLL_S), b""
+        while not stop.is_set() and (self.held or not self.ended):
+            data, self.held = self.held or self._read(_POLL_S), b""
             if data:
                 yield data
 

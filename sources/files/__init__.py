@@ -2,11 +2,21 @@
 
 import os
 import stat
+from contextlib import suppress
 from importlib import import_module
 from typing import BinaryIO
 
 from sources.block import Notify, Source, SourceError, SourceOptions
-from sources.files.kinds import HEAD_BYTES, kind_of
+from sources.files.kinds import (
+    DETACHED,
+    HEAD_BYTES,
+    SIGMF_ARCHIVE,
+    SIGMF_DATA,
+    SIGMF_META,
+    kind_of,
+    looks_like_recording,
+    sigmf_partner,
+)
 from sources.files.names import fill_from_name
 
 
@@ -23,20 +33,74 @@ def open_file(name: str, options: SourceOptions, notify: Notify) -> Source:
     return source
 
 
+def companions(name: str) -> list[str]:
+    """The existing files that make up this recording, `name` among them."""
+    name = _completed(name)
+    paths = [_archive_of(name) or name]
+    if name.lower().endswith((SIGMF_META, SIGMF_DATA)):
+        from sources.files.sigmf import data_path
+
+        paths.append(sigmf_partner(name))
+        with suppress(SourceError, OSError):  # opening it will name the trouble
+            paths.append(data_path(next(path for path in paths if path.lower().endswith(SIGMF_META))))
+    else:
+        paths += [name + DETACHED, name.removesuffix(DETACHED)]
+    return [path for path in dict.fromkeys(paths) if os.path.isfile(path)]
+
+
+def is_recording(name: str) -> bool:
+    """Whether to take this file when a whole folder is read: each recording once, and no notes or pictures."""
+    if os.path.basename(name).startswith(".") or name.endswith(DETACHED) or not os.path.isfile(name):
+        return False
+    if name.lower().endswith(SIGMF_DATA):
+        return not os.path.exists(sigmf_partner(name))
+    try:
+        with open(name, "rb") as file:
+            return looks_like_recording(name, file.read(HEAD_BYTES))
+    except OSError:
+        return True  # so that it is reported
+
+
 def _open(name: str, options: SourceOptions, notify: Notify) -> Source:
-    mode = stat.S_IFIFO if name == "-" else os.stat(name).st_mode
+    name = name if name == "-" else _completed(name)
+    archive = _archive_of(name)
+    mode = os.fstat(0).st_mode if name == "-" else os.stat(archive or name).st_mode
     if stat.S_ISDIR(mode):
         raise SourceError(f"{name} is a folder: name a recording in it, or use `ordertrack batch`")
-    if not stat.S_ISREG(mode):
+    if not stat.S_ISREG(mode) or (name == "-" and not _stdin_has_container(options)):
         from sources.files.piped import open_piped
 
         return open_piped(name, options, notify)
-    file = open(name, "rb")  # noqa: SIM115 (the source closes it)
+    file = open(os.dup(0) if name == "-" else archive or name, "rb")  # noqa: SIM115 (the source closes it)
     try:
-        return _open_regular(name, file, options, notify)
+        if archive:
+            from sources.files.sigmf import open_archive
+
+            return open_archive(archive, file, name[len(archive) + 1 :], options, notify)
+        return _open_regular("stdin" if name == "-" else name, file, options, notify)
     except BaseException:
         file.close()
         raise
+
+
+def _completed(name: str) -> str:
+    """A SigMF pair may be named by the stem that its files share."""
+    meta = name.removesuffix(".") + SIGMF_META
+    return meta if not os.path.exists(name) and os.path.isfile(meta) else name
+
+
+def _archive_of(name: str) -> str | None:
+    """`night.sigmf` for `night.sigmf/second`, a recording within that archive."""
+    archive = name.partition(SIGMF_ARCHIVE + "/")[0] + SIGMF_ARCHIVE
+    return archive if name.startswith(archive + "/") and os.path.isfile(archive) else None
+
+
+def _stdin_has_container(options: SourceOptions) -> bool:
+    """For a file redirected to standard input, which can then be read like any other."""
+    position = os.lseek(0, 0, os.SEEK_CUR)
+    head = os.read(0, HEAD_BYTES)
+    os.lseek(0, position, os.SEEK_SET)
+    return position == 0 and kind_of("stdin", head, options) != "raw"
 
 
 def _open_regular(name: str, file: BinaryIO, options: SourceOptions, notify: Notify) -> Source:

@@ -12,7 +12,7 @@ import soundfile
 
 from sources.block import Block, Notify, Source, SourceError, SourceOptions
 from sources.decode import Decoder, sample_format
-from sources.files.binary import BLOCK_BYTES, Layout, describe
+from sources.files.binary import BLOCK_BYTES, Layout, describe, read_at
 from sources.files.interleaving import interleaved
 
 _PCM_FORMATS = {"PCM_S8": "s8", "PCM_U8": "s8", "PCM_16": "s16", "PCM_24": "s24", "PCM_32": "s32"}
@@ -50,7 +50,9 @@ class AudioFile(Source):
             self._layout = interleaved(name, stated, options, notify)
             self.info = info = describe(name, self._layout, options)
             info.rate_hz, info.origins["rate_hz"] = float(sound.samplerate), "header"
-            if self._lossless(sound):
+            # A lossy decoder gives slightly different samples after a seek, so it always starts from the top.
+            self._seekable = sound.subtype in (*_PCM_FORMATS, "FLOAT", "DOUBLE")
+            if sound.subtype in _PCM_FORMATS:
                 stored = replace(sample_format(_PCM_FORMATS[sound.subtype]), real=info.real)
                 info.format, info.clip_level = stored.name, stored.clip_level
             if not len(self._read(sound, 1)):
@@ -61,6 +63,8 @@ class AudioFile(Source):
                 info.length = sound.frames
             else:
                 info.estimated_length = self._stated_length
+            if sound.format == "MP3" and not _states_length(file):
+                self._stated_length = None
             if _CUT_OFF.search(sound.extra_info):
                 notify(f"{name} is cut off; reading the samples it has")
 
@@ -68,8 +72,7 @@ class AudioFile(Source):
         decoder = Decoder(self._layout.format, self._layout.channels)
         step = max(BLOCK_BYTES // 2 // decoder.frame_size, 1)
         with self._open() as sound:
-            # A lossy decoder gives slightly different samples after a seek, so it starts from the top.
-            can_seek = self._lossless(sound) and start < (self.info.length or 0)
+            can_seek = self._seekable and start < (self.info.length or 0)
             index = start if can_seek and self._seek(sound, start) else 0
             while not stop.is_set():
                 frames = self._read(sound, step)
@@ -84,6 +87,9 @@ class AudioFile(Source):
                             f"of the {self._stated_length:,} stated"
                         )
                     return
+
+    def outline(self) -> list[Block] | None:
+        return [Block(np.empty((0, self.info.length)), 0)] if self._seekable and self.info.length else None
 
     def close(self) -> None:
         self._file.close()
@@ -108,6 +114,9 @@ class AudioFile(Source):
         except soundfile.LibsndfileError:
             return False
 
-    @staticmethod
-    def _lossless(sound: _Sound) -> bool:
-        return sound.subtype in _PCM_FORMATS
+
+def _states_length(mp3: BinaryIO) -> bool:
+    """Otherwise the decoder has only estimated it, from the size of the file."""
+    tag = read_at(mp3, 0, 10)
+    tag_size = sum(byte << 7 * k for k, byte in enumerate(reversed(tag[6:]))) if tag.startswith(b"ID3") else 0
+    return re.search(rb"(Xing|Info)\0\0\0", read_at(mp3, tag_size, 4096)) is not None

@@ -69,10 +69,7 @@ class BinaryFile(Source):
         first = self._segments[0]
         self.info = describe(name, layout, options)
         self.info.length = self._segments[-1].end
-        for setting in ("rate_hz", "center_hz", "utc_ns"):
-            if (value := getattr(first, setting)) is not None:
-                setattr(self.info, setting, value)
-                self.info.origins.setdefault(setting, "header")
+        set_from_header(self.info, first)
 
     def blocks(self, stop: Event, start: int = 0) -> Iterator[Block]:
         layout = self._layout
@@ -91,6 +88,12 @@ class BinaryFile(Source):
                     utc_ns=_utc_at(segment, first) if first == begin else None,
                     gap=segment.gap and first == 0,
                 )
+
+    def outline(self) -> list[Block]:
+        return [
+            Block(np.empty((0, each.frames)), each.start, each.rate_hz, each.center_hz, each.utc_ns, each.gap)
+            for each in self._segments
+        ]
 
     def close(self) -> None:
         self._file.close()
@@ -141,6 +144,14 @@ def describe(name: str, layout: Layout, options: SourceOptions) -> StreamInfo:
             **layout.origins,
         },
     )
+
+
+def set_from_header(info: StreamInfo, header: object) -> None:
+    """Copy whichever of `rate_hz`, `center_hz` and `utc_ns` the header knows."""
+    for setting in ("rate_hz", "center_hz", "utc_ns"):
+        if (value := getattr(header, setting)) is not None:
+            setattr(info, setting, value)
+            info.origins.setdefault(setting, "header")
 
 
 def whole_frames(name: str, size: int, frame_size: int, notify: Notify) -> int:

@@ -155,3 +155,28 @@ def _rhythmic(positions: np.ndarray, total: int) -> bool:
         return False
     spacing = np.diff(positions)
     return bool(np.mean(np.abs(spacing - np.median(spacing)) <= 1) > 0.9)
+
+
+def _steps(values: np.ndarray) -> np.ndarray:
+    return np.diff(values[np.abs(values) < 1e100])
+
+
+def advances(values: np.ndarray, share: float) -> bool:
+    """Nearly all its moves go one way."""
+    moves = np.sign(steps := _steps(values))[steps != 0]
+    return moves.size > 0 and bool(abs(moves.mean()) >= share)
+
+
+def counts_rows(values: np.ndarray) -> bool:
+    steps = _steps(values)
+    return steps.size > 1 and bool(np.mean(np.abs(steps) == 1) > 0.8) and advances(values, 0.9)
+
+
+def is_even_ramp(values: np.ndarray) -> bool:
+    """What an unnamed time column looks like, and a signal does not."""
+    steps = _steps(values)
+    moves = np.abs(steps[steps != 0])
+    if moves.size < 2 or not advances(values, 0.98):
+        return False
+    low, high = np.quantile(moves, [0.25, 0.75])
+    return bool(high <= 2.01 * low)

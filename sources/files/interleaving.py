@@ -33,8 +33,8 @@ def interleaved(
     elif iq or read_name(name).iq:
         origin = "header" if iq else "file name"
     else:
-        if layout.channels == 2 and not options.channel:
-            notify(f"{name} has two channels, read as two real signals; add --iq if they are I and Q")
+        if layout.channels == 2:
+            mention_iq(name, options, notify)
         return layout
     return replace(
         layout,
@@ -42,3 +42,9 @@ def interleaved(
         channels=layout.channels // 2,
         origins={**layout.origins, "real": origin},
     )
+
+
+def mention_iq(name: str, options: SourceOptions, notify: Notify) -> None:
+    """For two real channels, unless the user has shown that they know what these are."""
+    if not (options.iq or options.channel):
+        notify(f"{name} has two channels, read as two real signals; add --iq if they are I and Q")

@@ -3,18 +3,24 @@
 from typing import BinaryIO
 
 from sources.block import Notify, Source, SourceError, SourceOptions
-from sources.decode import sample_format
-from sources.files.binary import BinaryFile, Layout, Segment, file_size, whole_frames
+from sources.decode import SampleFormat, sample_format
+from sources.files.binary import BinaryFile, Layout, Segment, file_size, read_at, whole_frames
 from sources.files.names import read_name
+from sources.live.sniff import format_advice, format_doubt, guess_format, wild_floats
+
+_SNIFF_BYTES = 1 << 14
 
 
 def open_raw(name: str, file: BinaryIO, options: SourceOptions, notify: Notify) -> Source:
     format = sample_format(options.format) if options.format else read_name(name).format
+    head = read_at(file, 0, _SNIFF_BYTES)
     if format is None:
+        guess = guess_format(head)
         raise SourceError(
-            f"unknown sample format: neither the bytes nor the name of {name} tell it; "
-            "add --format (cf32, cs16, cs8, cu8, f32, s16, ...)"
+            f"unknown sample format: {name} has no header, and its name does not tell; "
+            f"add --format (cf32, cs16, cs8, cu8, f32, s16, ...){f'; it looks like {guess}' if guess else ''}"
         )
+    check_type(name, head, format, notify, refuse=False)
     channels = raw_channels(format.real, options)
     frames = whole_frames(name, file_size(file), format.size * channels, notify)
     return BinaryFile(name, file, Layout("raw", format, channels, [Segment(0, frames)], "file name"), options)
@@ -23,3 +29,14 @@ def open_raw(name: str, file: BinaryIO, options: SourceOptions, notify: Notify) 
 def raw_channels(real: bool, options: SourceOptions) -> int:
     """With --iq, real numbers alternate between I and Q."""
     return options.channels or (2 if options.iq and real else 1)
+
+
+def check_type(name: str, head: bytes, format: SampleFormat, notify: Notify, refuse: bool) -> None:
+    """Warn when the first bytes are plainly of another type; or, when they cannot be of this one, `refuse`."""
+    if wild_floats(head, format):
+        problem = f"{name} does not hold {format.name} samples: {format_advice(head, format)}"
+        if refuse:
+            raise SourceError(problem)
+        notify(problem)
+    elif doubt := format_doubt(head, format):
+        notify(f"{name}: {doubt}")

@@ -12,7 +12,7 @@ CHUNK_HEADER = struct.Struct("<4sI")
 TRAILER = re.compile(rb"LIST|auxi|fmt |data|kiwi|cue |bext|JUNK|id3 |ID3|TAG")
 """What often follows the samples, and is believed by its name even when it is cut off."""
 
-_FIRST_CHUNK = 12
+FIRST_CHUNK = 12
 _MAX_CHUNKS = 10_000
 _UNKNOWN_SIZE = 0xFFFFFFFF
 _ID = re.compile(rb"[\w][ -~]{3}")
@@ -28,7 +28,7 @@ class Chunk(NamedTuple):
 def chunks(name: str, file: BinaryIO, notify: Notify) -> Iterator[Chunk]:
     """Each chunk in turn. A `data` chunk has the size that it really has."""
     end = file_size(file)
-    position, long_size = _FIRST_CHUNK, None
+    position, long_size = FIRST_CHUNK, None
     for _ in range(_MAX_CHUNKS):
         chunk = chunk_at(file, position)
         if chunk is None:

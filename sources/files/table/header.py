@@ -90,7 +90,7 @@ def _labels(line: str, dialect: Dialect) -> list[str]:
 
 def _are_units(labels: list[str]) -> bool:
     known = sum(bool(_UNIT.fullmatch(label) or time_unit_s(label)) for label in labels)
-    return bool(labels) and known >= len(labels) / 2 or any(map(time_unit_s, labels[:1]))
+    return (bool(labels) and known >= len(labels) / 2) or any(map(time_unit_s, labels[:1]))
 
 
 def _rigol_rate(names: list[str] | None, units: list[str]) -> float | None:

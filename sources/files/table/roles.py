@@ -3,9 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
-import numpy as np
-
 from sources.files import units
+from sources.files.clock import advances, counts_rows, is_even_ramp
 from sources.files.columns import Channel, TimeColumn
 from sources.files.table import dates
 from sources.files.table.cells import Kind
@@ -37,12 +36,12 @@ def find_roles(dialect: Dialect, header: Header, first: Columns, wanted: tuple[s
         if len(numeric) == 1 or (name and name in wanted):
             continue
         # `T` may be a temperature and `Rise time (ms)` a measurement, so a name alone is not enough.
-        if (unit_s or units.names_time(name)) and _advances(values, 0.8):
+        if (unit_s or units.names_time(name)) and advances(values, 0.8):
             times.append((row, TimeColumn(label, unit_s)))
-        elif (row == 0 or (name and units.names_counter(name))) and _counts(values):
+        elif (row == 0 or (name and units.names_counter(name))) and counts_rows(values):
             counter = units.names_counter(name) or header.units[k].lower() == "sequence"
             (counters if counter else times).append((row, TimeColumn(label, counter=counter)))
-        elif row == len(counters) and not times and not stamps and _is_even_ramp(values):
+        elif row == len(counters) and not times and not stamps and is_even_ramp(values):
             times.append((row, TimeColumn(label)))
 
     taken = {row for row, _ in times + counters}
@@ -75,28 +74,3 @@ def _date_columns(columns: list[list[str]]) -> tuple[int, ...]:
     if both := [k for k in days if k in clocks]:
         return (both[0],)
     return (*days[:1], *clocks[:1])
-
-
-def _steps(values: np.ndarray) -> np.ndarray:
-    return np.diff(values[np.abs(values) < 1e100])
-
-
-def _advances(values: np.ndarray, share: float) -> bool:
-    """Nearly all its moves go one way."""
-    moves = np.sign(steps := _steps(values))[steps != 0]
-    return moves.size > 0 and bool(abs(moves.mean()) >= share)
-
-
-def _counts(values: np.ndarray) -> bool:
-    steps = _steps(values)
-    return steps.size > 1 and bool(np.mean(np.abs(steps) == 1) > 0.8) and _advances(values, 0.9)
-
-
-def _is_even_ramp(values: np.ndarray) -> bool:
-    """What an unnamed time column looks like, and a signal does not."""
-    steps = _steps(values)
-    moves = np.abs(steps[steps != 0])
-    if moves.size < 2 or not _advances(values, 0.98):
-        return False
-    low, high = np.quantile(moves, [0.25, 0.75])
-    return bool(high <= 2.01 * low)

@@ -100,7 +100,8 @@ class TableFile(ColumnSource):
 
     def _chunks(self, skip: int) -> Iterator[Columns]:
         line = 1
-        for index, (text, self._at_end) in enumerate(self._text.chunks()):
+        for index, (text, last) in enumerate(self._text.chunks()):
+            self._at_end = last
             if index == 0:
                 line += self._dialect.preamble
                 text = text.split("\n", self._dialect.preamble)[-1]
