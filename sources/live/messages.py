@@ -113,8 +113,8 @@ class MessageReader:
     def _read_tagged(self, message: bytes) -> None:
         try:
             first, found, offset = tags.decode_header(message)
-        except PmtError as error:
-            raise Malformed(f"a broken GNU Radio tag header ({error})") from None
+        except PmtError:
+            raise Malformed("a broken GNU Radio tag header") from None
         data = message[offset:]
         if sniff.wild_floats(data, self._format):
             raise self._wrong_format(data)

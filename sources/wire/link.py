@@ -64,7 +64,7 @@ class Link:
 
     def events(self) -> Iterator[tuple[int, int]]:
         """The watched events since the last call, each with its value (for most, a file descriptor)."""
-        while self.monitor and self.monitor.get(zmq.EVENTS):
+        while self.monitor and self.monitor.getsockopt(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
             event = recv_monitor_message(self.monitor)
             yield event["event"], event["value"]
 

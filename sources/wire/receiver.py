@@ -45,7 +45,8 @@ class Receiver:
 
     Left to itself libzmq would reconnect into the same queue, hiding the seam, and would not reconnect at all
     after an oversize message. So a connecting receiver dials for itself, once its queue is empty; a bound one
-    reads the number that the Gatekeeper gave each connection.
+    reads the number that the Gatekeeper gave each connection. `advice` replaces what the user is told to
+    check when there is no sender.
     """
 
     def __init__(
@@ -58,6 +59,7 @@ class Receiver:
         topic: bytes = b"",
         queue: int = QUEUE_MESSAGES,
         notify: Callable[[str], None],
+        advice: str | None = None,
     ) -> None:
         if kind not in KINDS:
             raise WireError(f"unknown socket type {kind!r}: use sub, pull or req")
@@ -73,7 +75,12 @@ class Receiver:
         self._newest = -1
         self._connection: tuple[int, int] | None = None
         self._held: tuple[list[bytes], int] | None = None
-        self._hint = self._absent_hint()
+        self._advice = advice or _CHECK_TYPE
+        other_way = "drop --bind if the sender binds" if bind else "add --bind if the sender connects"
+        self._hint = self._absent_hint = (
+            f"no sender {'has connected' if bind else 'is listening'}; "
+            f"{advice or f'check the address ({other_way}), the --socket type and any CURVE keys'}"
+        )
         if bind:  # now, so that a port in use is refused at once; dialling waits for the first `receive`
             self._open()
         self.notices = Notices(notify)
@@ -195,22 +202,18 @@ class Receiver:
             elif event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
                 del self._handshaking[-1:]
                 self._peers += 1
-                self._hint = "the sender is connected, but silent; check that it is running, and any --topic"
+                self._hint = "the sender is connected, but silent; check that it is running"
+                self._hint += ", and that --topic is its key" * bool(self._options.get(zmq.SUBSCRIBE))
             elif event == zmq.EVENT_CLOSED:
                 self._failed = True
-                self._hint = self._absent_hint()
+                self._hint = self._absent_hint
             elif descriptor in self._handshaking:
                 self._handshaking.remove(descriptor)
                 self._failed = True
-                self._hint = f"the other side is there, but the handshake fails; {_CHECK_TYPE}"
+                self._hint = f"the other side is there, but the handshake fails; {self._advice}"
                 if self._bind:
-                    self.notices.say(f"turned away a client of {self.endpoint}; {_CHECK_TYPE}")
+                    self.notices.say(f"turned away a client of {self.endpoint}; {self._advice}")
             else:
                 self._peers -= 1
                 self._dropped = True
                 self._hint = f"the connection drops; the sender may be sending {_OVERSIZE}"
-
-    def _absent_hint(self) -> str:
-        if self._bind:
-            return f"no sender has connected; check the address, drop --bind if it binds, and {_CHECK_TYPE}"
-        return f"no sender is listening; check the address, add --bind if it connects, and {_CHECK_TYPE}"
