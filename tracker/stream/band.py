@@ -60,6 +60,7 @@ class Decimator:
         """The input frequency, in cycles per sample, that comes out at 0."""
         phases = 2 * np.pi * (np.arange(self._period) * self._turns % self._period) / self._period
         self._mixer = np.array([np.cos(phases), np.sin(phases)])
+        self._mixed = np.empty((2, 0))  # kept, since fresh pages would cost more than the mixing
         self._made = np.empty(0, np.float64 if plan.middle is None else np.complex128)
         self._made_from = 0
 
@@ -72,10 +73,9 @@ class Decimator:
         made[: len(kept)] = kept
         new, skip = made[len(kept) :], len(kept) * factor
         if self.plan.middle is None:
-            new[:] = low_pass(span[skip:], self._taps, factor)
+            low_pass(span[skip:], self._taps, factor, new)
         else:
-            parts = mix_down(span[skip:], self._mixer, (start + skip) % self._period)
-            new.real, new.imag = (low_pass(part, self._taps, factor) for part in parts)
+            self._mix_and_filter(span[skip:], start + skip, new)
         self._made, self._made_from = made, start
         return made
 
@@ -83,3 +83,12 @@ class Decimator:
         """What the mixer took from the phase at the centre of the windows that begin at `starts`."""
         halves = (2 * (starts % self._period) + self._window - 1) * self._turns % (2 * self._period)
         return np.pi * halves / self._period
+
+    def _mix_and_filter(self, samples: np.ndarray, start: int, out: np.ndarray) -> None:
+        if self._mixed.shape[1] < len(samples):
+            self._mixed = np.empty((2, len(samples)))
+        mix_down(samples, self._mixer, start % self._period, self._mixed)
+        filtered = np.empty((2, len(out)))
+        for mixed, part in zip(self._mixed, filtered, strict=True):
+            low_pass(mixed, self._taps, self.plan.factor, part)
+        out.real, out.imag = filtered

@@ -1,18 +1,16 @@
 """The loops that touch every input sample when a band is decimated."""
 
-import numba
 import numpy as np
 
-kernel = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+from tracker.core.compile import entry
 
 
-@kernel
-def mix_down(samples: np.ndarray, mixer: np.ndarray, phase: int) -> np.ndarray:
-    """Real and imaginary parts, [2, n], of samples[i] exp(-j theta[(phase + i) % period]).
+@entry
+def mix_down(samples: np.ndarray, mixer: np.ndarray, phase: int, parts: np.ndarray) -> None:
+    """Fill `parts`, [2, n], with Re and Im of samples[i] exp(-j theta[(phase + i) % period]).
 
     mixer  [2, period]  cos(theta) and sin(theta)
     """
-    parts = np.empty((2, len(samples)))
     done = 0
     while done < len(samples):
         piece = samples[done : done + mixer.shape[1] - phase]
@@ -21,17 +19,15 @@ def mix_down(samples: np.ndarray, mixer: np.ndarray, phase: int) -> np.ndarray:
             re[i] = piece[i].real * cos[i] + piece[i].imag * sin[i]
             im[i] = piece[i].imag * cos[i] - piece[i].real * sin[i]
         done, phase = done + len(piece), 0
-    return parts
 
 
-@kernel
-def low_pass(samples: np.ndarray, taps: np.ndarray, step: int) -> np.ndarray:
-    """out[m] = sum_i taps[i] samples[m step + i], for every m that the real `samples` cover.
+@entry
+def low_pass(samples: np.ndarray, taps: np.ndarray, step: int, out: np.ndarray) -> None:
+    """Fill out[m] = sum_i taps[i] samples[m step + i]. All are real.
 
     Four outputs share each load of the taps. The last group repeats an output rather than take a second
     loop, whose sums would round differently and make results depend on how the input was chunked.
     """
-    out = np.empty((len(samples) - len(taps)) // step + 1)
     last = len(out) - 1
     for m in range(0, len(out), 4):
         m1, m2, m3 = min(m + 1, last), min(m + 2, last), min(m + 3, last)
@@ -43,17 +39,14 @@ def low_pass(samples: np.ndarray, taps: np.ndarray, step: int) -> np.ndarray:
             sum2 += taps[i] * x2[i]
             sum3 += taps[i] * x3[i]
         out[m], out[m1], out[m2], out[m3] = sum0, sum1, sum2, sum3
-    return out
 
 
-@kernel
-def reaches(parts: np.ndarray, length: int, hop: int, level: float) -> np.ndarray:
-    """Whether each window of the real `parts` holds a value of that size."""
-    found = np.empty((len(parts) - length) // hop + 1, np.bool_)
+@entry
+def reaches(parts: np.ndarray, length: int, hop: int, level: float, found: np.ndarray) -> None:
+    """Fill `found` with whether each window of the real `parts` holds a value of that size."""
     for w in range(len(found)):
         window = parts[w * hop :]
         hits = 0
         for i in range(length):
             hits += abs(window[i]) >= level
         found[w] = hits > 0
-    return found

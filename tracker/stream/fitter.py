@@ -148,7 +148,8 @@ class BandFitter(Fitter):
     def _add_what_the_filter_hides(self, decimator: Decimator, span: np.ndarray, windows: np.ndarray) -> None:
         if self._clip_level is not None:
             parts = 1 if self.real else 2
-            clipped = reaches(span.view(float), parts * self._window, parts * self._hop, self._clip_level)
+            clipped = np.empty(len(windows), bool)
+            reaches(span.view(float), parts * self._window, parts * self._hop, self._clip_level, clipped)
             windows["flags"][clipped] |= CLIPPED
         if self.real and decimator.plan.middle is not None:
             windows["noise_power"] /= 2  # `noise_gain` holds a factor that is meant for the SNR alone

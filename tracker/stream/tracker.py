@@ -37,6 +37,10 @@ class Tracker:
     Use a tracker from one thread at a time. Separate trackers run in parallel.
     """
 
+    settings: Settings
+    """With the defaults filled in; `max_order` only once the samples are known to be real or complex."""
+    _clock: Clock
+
     def __init__(
         self,
         *,
