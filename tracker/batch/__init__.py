@@ -1,0 +1,1 @@
+"""Many or long recordings on a Dask cluster: cut into segments, fitted side by side, and joined again."""

@@ -1,0 +1,58 @@
+"""Starts a private Dask cluster on this machine, or joins an existing one."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from typing import Any
+
+import tracker
+from sources.block import Notify
+from tracker.extras import require
+
+_CONNECT_TIMEOUT_S = 10
+_LOOPBACK = "127.0.0.1"
+
+
+@contextmanager
+def open_cluster(scheduler: str | None, workers: int | None, notify: Notify) -> Iterator[Any]:
+    """A `distributed.Client` with at least one worker."""
+    distributed = require("distributed", "cluster")
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # each failure is reported once, by us
+    with ExitStack() as stack:
+        if scheduler is None:
+            cluster = stack.enter_context(_local_cluster(distributed, workers))
+            yield stack.enter_context(distributed.Client(cluster, set_as_default=False))
+            return
+        try:
+            client = distributed.Client(scheduler, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise ValueError(
+                f"cannot reach a Dask scheduler at {scheduler} ({error}): "
+                "give the address that `dask scheduler` prints, or drop --scheduler to work on this machine"
+            ) from None
+        stack.enter_context(client)
+        if not client.nthreads():
+            notify(f"waiting for a worker: start one with `dask worker {scheduler}`")
+            client.wait_for_workers(1)
+        for worker, found in client.run(version, "order-tracker", on_error="return").items():
+            if found != tracker.__version__:
+                raise ValueError(
+                    f"worker {worker} lacks order-tracker {tracker.__version__}: install it there"
+                )
+        yield client
+
+
+def _local_cluster(distributed: Any, workers: int | None) -> Any:
+    require("cryptography", "cluster")
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host=_LOOPBACK,
+        # Whoever can talk to a scheduler can run code as us, so other users of the machine need a key too.
+        security=True,
+        dashboard_address=f"{_LOOPBACK}:0",
+        worker_dashboard_address=None,
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    )

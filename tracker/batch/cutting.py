@@ -1,0 +1,90 @@
+"""Cuts a recording into segments whose windows are exactly those of one run from its start."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from sources.block import Block
+from tracker.pipeline.backlog import follows
+from tracker.settings import Settings
+
+_LEAD_IN_LENGTHS = 64
+"""Window lengths fitted before a cut and thrown away, so that the floor and the weak tones are known."""
+_SEGMENT_PER_LEAD_IN = 64
+_SEGMENT_WINDOWS = 1 << 13, 1 << 17
+"""Over all channels: enough to outweigh a task's overhead, and few enough to hold in memory."""
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """Stream indices. Its own windows start from `first` on; those from `read_from` are its lead-in."""
+
+    read_from: int = 0
+    first: int = 0
+    stop: int | None = None
+    """The end of its last window; None when it is the whole recording."""
+    history: tuple[Block, ...] = ()
+    """Blocks with no channels that tell a tracker's clock what came before `read_from`."""
+
+
+def cut(outline: Sequence[Block], settings: Settings, channels: int, samples: int | None) -> list[Segment]:
+    """Segments of about that many samples (None: a good size), given the source's outline."""
+    window, hop = settings.window, settings.hop
+    assert window and hop
+    stretches = [(start, stop) for start, stop in _stretches(outline) if stop - start >= window]
+    firsts = [0, *accumulate((stop - start - window) // hop + 1 for start, stop in stretches)]
+
+    def start_of(number: int) -> int:
+        """Where the recording's window of that number starts: they begin afresh in each stretch."""
+        stretch = bisect_right(firsts, number) - 1
+        return stretches[stretch][0] + (number - firsts[stretch]) * hop
+
+    lead_in = _LEAD_IN_LENGTHS * -(-window // hop)
+    lead_in += int(min(settings.min_duration_s * (settings.sample_rate_hz or 1.0) / hop, firsts[-1]))
+    least, most = (windows // channels for windows in _SEGMENT_WINDOWS)
+    size = (
+        max(samples // hop, 1) if samples else max(min(_SEGMENT_PER_LEAD_IN * lead_in, most), least, lead_in)
+    )
+    count = round(firsts[-1] / size)
+    if count < 2:
+        return [Segment()]
+    segments = []
+    for first, stop in pairwise(firsts[-1] * k // count for k in range(count + 1)):
+        read_from = start_of(first - lead_in) if first > lead_in else 0
+        segments.append(
+            Segment(read_from, start_of(first), start_of(stop - 1) + window, _history(outline, read_from))
+        )
+    return segments
+
+
+def _stretches(outline: Sequence[Block]) -> list[tuple[int, int]]:
+    """Start and stop of each run of samples with no gap or retune inside."""
+    stretches: list[tuple[int, int]] = []
+    for before, block in pairwise([None, *outline]):
+        assert block
+        start = stretches.pop()[0] if before and follows(before, block) else block.start
+        stretches.append((start, _stop(block)))
+    return stretches
+
+
+def _history(outline: Sequence[Block], read_from: int) -> tuple[Block, ...]:
+    """The first tuning, each change of rate, and the last word on the time of day."""
+    past = outline[: bisect_right(outline, read_from - 1, key=lambda block: block.start)]
+    timed = next((block for block in reversed(past) if block.gap or block.utc_ns is not None), None)
+    history = [replace(block, samples=np.empty((0, 1))) for block in past[:1]]
+    nothing = np.empty((0, 0))
+    for before, block in pairwise(past):
+        if block.rate_hz != before.rate_hz:
+            history.append(Block(nothing, _stop(before), before.rate_hz, before.center_hz))
+        if block.rate_hz != before.rate_hz or block is timed:
+            history.append(replace(block, samples=nothing))
+    if past and _stop(past[-1]) <= read_from:  # a new rate would begin where this block ends
+        history.append(Block(nothing, _stop(past[-1]), past[-1].rate_hz, past[-1].center_hz))
+    return tuple(history)
+
+
+def _stop(block: Block) -> int:
+    return block.start + block.samples.shape[1]

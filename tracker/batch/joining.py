@@ -1,0 +1,171 @@
+"""Joins tracks across the cuts. A segment's lead-in repeats the last windows of the one before it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from tracker import rows
+from tracker.core.columns import TRACK
+from tracker.results import Results
+
+_SEAM_WINDOWS = 64
+"""How far back from a cut tones are compared, so that a track may be faded out at the cut itself."""
+_SAME_TONE_BINS = 0.5
+
+_TRACK_FIELDS = TRACK.names or ()
+_SUMMARY = np.dtype(
+    [
+        *((name, TRACK[name]) for name in _TRACK_FIELDS),
+        ("mean_s", "f8"),
+        ("scatter", "f8"),  # sum of (time - mean_s)^2: the weight of its drift
+        ("confirmed", "?"),
+    ],
+    align=True,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Seams:
+    """What joining needs of a segment: little enough to send to the client."""
+
+    head: pd.DataFrame
+    """The tones of the last windows of its lead-in."""
+    tail: pd.DataFrame
+    """The tones of its own last windows."""
+    tracks: np.ndarray
+    """A summary of each track over its own windows, sorted by stream and id."""
+
+    @classmethod
+    def of(cls, lead_in: Results, own: Results, window: int) -> Self:
+        """Both hold all the segment's track events."""
+        tracks = _condensed(_as_summaries(own))
+        tracks["confirmed"] = np.isin(_keys(tracks), _keys(own.events))
+        return cls(_last_tones(lead_in, window), _last_tones(own, window), tracks)
+
+
+@dataclass(frozen=True, slots=True)
+class Renaming:
+    """A segment's track ids, as the whole recording knows them."""
+
+    keys: np.ndarray
+    ids: np.ndarray
+
+    def apply(self, results: Results) -> Results:
+        tones = rows.join([results.tones], results.tones.dtype)  # a copy: a task may be run twice
+        keys = _key(results.stream[results.tone_window], tones["track"])
+        tones["track"] = self.ids[np.searchsorted(self.keys, keys)]
+        return Results(results.windows, tones, None, results.streams, results.rungs, results.header)
+
+
+class Joiner:
+    """Takes the segments of one recording in order."""
+
+    def __init__(self) -> None:
+        self._tail: pd.DataFrame | None = None
+        self._id_of: dict[int, int] = {}  # by key in the last segment
+        self._next_id: dict[int, int] = {}  # by stream
+        self._summaries: list[np.ndarray] = []
+
+    def join(self, seams: Seams) -> Renaming:
+        """Give a track that goes on from the last segment its old id, and every other a new one."""
+        tracks, keys = seams.tracks.copy(), _keys(seams.tracks)
+        earlier = {} if self._tail is None else _same_tracks(seams.head, self._tail)
+        goes_on = np.isin(keys, list(earlier))
+        ids = tracks["track"]
+        ids[goes_on] = [self._id_of[earlier[key]] for key in keys[goes_on].tolist()]
+        for stream in np.unique(tracks["stream"][~goes_on]).tolist():
+            fresh = ~goes_on & (tracks["stream"] == stream)
+            if stream in self._next_id:
+                ids[fresh] += self._next_id[stream] - ids[fresh].min()
+            self._next_id[stream] = int(ids[fresh].max()) + 1
+        may_go_on = np.isin(keys, seams.tail["key"])
+        self._tail = seams.tail
+        self._id_of = dict(zip(keys[may_go_on].tolist(), ids[may_go_on].tolist(), strict=True))
+        self._summaries.append(tracks[tracks["confirmed"] | goes_on | may_go_on])
+        return Renaming(keys, ids.copy())
+
+    def confirmed_tracks(self) -> np.ndarray:
+        """TRACK rows that sum up each confirmed track over the whole recording, in the order they ended."""
+        summaries = _condensed(rows.join(self._summaries, _SUMMARY))
+        summaries = summaries[summaries["confirmed"]]
+        return summaries[np.argsort(summaries["time_s"], kind="stable")][list(_TRACK_FIELDS)].astype(TRACK)
+
+
+def _key(stream: np.ndarray, track: np.ndarray) -> np.ndarray:
+    """One number for a channel and a track id."""
+    return (stream.astype(np.int64) << 48) + track
+
+
+def _keys(tracks: np.ndarray) -> np.ndarray:
+    return _key(tracks["stream"], tracks["track"])
+
+
+def _last_tones(results: Results, window: int) -> pd.DataFrame:
+    last = results[-_SEAM_WINDOWS * len(results.streams) :]
+    at = last.tone_window
+    tones = {
+        "stream": last.stream[at],
+        "start_sample": last.start_sample[at],
+        "key": _key(last.stream[at], last.tones["track"]),
+        "bin": last.tones["freq_hz"] * window / last.sample_rate_hz[at],
+    }
+    return pd.DataFrame(tones).sort_values("bin")
+
+
+def _same_tracks(head: pd.DataFrame, tail: pd.DataFrame) -> dict[int, int]:
+    """Pair off keys that name the same tone in the same window. Windows nearer the cut decide first."""
+    pairs = pd.merge_asof(
+        head,
+        tail.assign(key_before=tail["key"].astype("Int64"), bin_before=tail["bin"]).drop(columns="key"),
+        on="bin",
+        by=["stream", "start_sample"],
+        tolerance=_SAME_TONE_BINS,
+        direction="nearest",
+    ).dropna()
+    pairs["apart"] = (pairs["bin"] - pairs["bin_before"]).abs()
+    pairs = pairs.sort_values(["start_sample", "apart"], ascending=[False, True])
+    earlier: dict[int, int] = {}
+    taken = set()
+    for key, before in zip(pairs["key"].tolist(), pairs["key_before"].tolist(), strict=True):
+        if key not in earlier and before not in taken:
+            earlier[key] = before
+            taken.add(before)
+    return earlier
+
+
+def _as_summaries(results: Results) -> np.ndarray:
+    """Each tone as a track of one window."""
+    at, tones = results.tone_window, results.tones
+    summaries = np.zeros(len(tones), _SUMMARY)
+    for name in ("stream", "time_s", "center_hz", "utc_ns"):
+        summaries[name] = results.windows[name][at]
+    for name in ("track", "freq_hz", "amplitude", "snr_db"):
+        summaries[name] = tones[name]
+    summaries["start_s"] = summaries["mean_s"] = summaries["time_s"]
+    summaries["mean_freq_hz"] = tones["freq_hz"]
+    summaries["peak_amplitude"], summaries["peak_snr_db"] = tones["amplitude"], tones["snr_db"]
+    summaries["windows"] = summaries["ended"] = 1
+    return summaries
+
+
+def _condensed(parts: np.ndarray) -> np.ndarray:
+    """One summary per track, from summaries of its parts in order of time."""
+    if not len(parts):
+        return parts
+    parts = parts.take(np.argsort(_keys(parts), kind="stable"))
+    _, firsts, counts = np.unique(_keys(parts), return_index=True, return_counts=True)
+    whole = parts.take(firsts + counts - 1)  # "as last seen"
+    whole["start_s"] = parts["start_s"][firsts]
+    for name in ("peak_amplitude", "peak_snr_db", "confirmed"):
+        whole[name] = np.maximum.reduceat(parts[name], firsts)
+    weights = parts["windows"]
+    whole["windows"] = np.add.reduceat(weights, firsts)
+    for name in ("mean_s", "mean_freq_hz"):
+        whole[name] = np.add.reduceat(weights * parts[name], firsts) / whole["windows"]
+    late, high = (parts[name] - whole[name].repeat(counts) for name in ("mean_s", "mean_freq_hz"))
+    whole["scatter"] = np.add.reduceat(parts["scatter"] + weights * late**2, firsts)
+    moment = np.add.reduceat(parts["scatter"] * parts["drift_hz_per_s"] + weights * late * high, firsts)
+    whole["drift_hz_per_s"] = moment / np.where(whole["scatter"] > 0, whole["scatter"], np.inf)
+    return whole

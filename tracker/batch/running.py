@@ -1,0 +1,52 @@
+"""One batch from end to end: what is still to do goes to the cluster, and everything into the summary."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from sources.block import Notify
+from tracker.batch.cluster import open_cluster
+from tracker.batch.folder import OutputFolder, Slot
+from tracker.batch.job import Outcome, Recipe
+from tracker.batch.progress import BatchProgress
+
+
+def run_batch(
+    recordings: Mapping[Path, str],
+    folder: OutputFolder,
+    recipe: Recipe,
+    *,
+    scheduler: str | None,
+    workers: int | None,
+    segment: str | None,
+    notify: Notify,
+) -> list[Outcome]:
+    """Track `find_recordings`' recordings. After an interrupt, the unfinished ones count as stopped."""
+    outcomes = {path: Outcome(recording=str(path), status="stopped") for path in recordings}
+    waiting: list[Slot] = []
+
+    def report(slot: Slot, outcome: Outcome) -> None:
+        outcomes[slot.recording] = outcome
+        if outcome.message and outcome.status != "skipped":
+            named = outcome.recording in outcome.message
+            notify(outcome.message if named else f"{outcome.recording}: {outcome.message}")
+
+    for path, name in recordings.items():
+        slot = folder.slot(path, name, recipe)
+        if outcome := folder.settled(slot):
+            report(slot, outcome)
+        else:
+            waiting.append(slot)
+
+    if waiting:
+        try:
+            with (
+                open_cluster(scheduler, workers, notify) as client,
+                BatchProgress(waiting, notify) as progress,
+            ):
+                from tracker.batch.scheduling import Scheduling  # not needed when all is skipped
+
+                Scheduling(client, recipe, segment, progress).run(waiting, report)
+        except KeyboardInterrupt:
+            notify("stopped: the same command goes on with the recordings that are left")
+    folder.write_summary(list(outcomes.values()))
+    return list(outcomes.values())

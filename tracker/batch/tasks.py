@@ -1,0 +1,111 @@
+"""What the workers do. Any task may be run again after a worker is lost, so none changes what it is given."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from threading import Event
+
+import numpy as np
+
+from sources.block import Block, Source
+from sources.opening import open_source
+from tracker.batch.cutting import Segment, cut
+from tracker.batch.job import Recipe
+from tracker.batch.joining import Renaming, Seams
+from tracker.pipeline.analysis import Analysis
+from tracker.pipeline.changes import picker
+from tracker.pipeline.resolve import resolve_settings
+from tracker.pipeline.spans import to_samples
+from tracker.records import SCHEMA, Counters, End, Header
+from tracker.results import Results
+from tracker.sinks.base import Sink
+from tracker.sinks.outputs import open_output
+
+_WINDOWS_PER_WRITE = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Digest:
+    """What the client learns of a fitted segment. Its results stay on the worker."""
+
+    header: Header
+    streams: tuple[tuple[str, str], ...]
+    seams: Seams
+    orders: Counter[int]
+    """How many windows had each order."""
+    gaps: int
+    end_s: float
+    warnings: list[str]
+
+
+def plan_segments(path: str, recipe: Recipe, segment: str | None) -> list[Segment]:
+    """Open a recording and cut it up. `segment` is a number of samples or a time."""
+    with open_source(path, recipe.options, lambda line: None) as source:
+        info, outline = source.info, source.outline()
+    if outline is None:
+        return [Segment()]
+    samples = None if segment is None else to_samples("segment", segment, info.rate_hz)
+    return cut(outline, resolve_settings(info, recipe.settings), len(info.channels), samples)
+
+
+def fit_segment(path: str, recipe: Recipe, run_id: str, segment: Segment) -> tuple[Results, Digest]:
+    """The segment's own windows, with track ids of its own."""
+    warnings: list[str] = []
+    with open_source(path, recipe.options, warnings.append) as source:
+        analysis = Analysis(source.info, recipe.settings, run_id)
+        parts = [analysis.feed(block) for block in _blocks(source, segment)]
+    fitted = Results.concatenate([*parts, analysis.finish(complete=segment.stop is None)])
+    del parts
+    fitted.header = analysis.header
+    lead_in = np.count_nonzero(fitted.start_sample < segment.first)
+    own = fitted[lead_in:]
+    digest = Digest(
+        analysis.header,
+        own.streams,
+        Seams.of(fitted[:lead_in], own, analysis.window),
+        Counter(own.order.tolist()),
+        int(np.count_nonzero(own.flagged("gap"))) // len(own.streams),
+        float(own.time_s[-1] + (analysis.window + 1) / 2 / own.sample_rate_hz[-1]),
+        warnings,
+    )
+    if recipe.emit != "all":
+        picked = picker(recipe.emit)(fitted)
+        own = picked[picked.start_sample >= segment.first]
+    return own, digest
+
+
+def digest_of(fitted: tuple[Results, Digest]) -> Digest:
+    return fitted[1]
+
+
+def write_part(fitted: tuple[Results, Digest], renaming: Renaming, folder: str, suffix: str) -> str:
+    """Write a segment as a result file of its own, and return its name in `folder`."""
+    results, digest = fitted
+    name = os.urandom(8).hex() + suffix  # a worker that was given up for lost may still be writing its copy
+    write_whole(open_output(Path(folder, name)), digest.header, renaming.apply(results))
+    return name
+
+
+def write_whole(sink: Sink, header: Header, results: Results) -> None:
+    """Take a sink through a whole run, and close it."""
+    with closing(sink):
+        sink.start(header)
+        for batch in results.batches(_WINDOWS_PER_WRITE):
+            sink.write(batch)
+        sink.finish(
+            End(schema=SCHEMA, run_id=header.run_id, reason="finished", elapsed_s=0, counters=Counters())
+        )
+
+
+def _blocks(source: Source, segment: Segment) -> Iterator[Block]:
+    channels, dtype = len(source.info.channels), float if source.info.real else complex
+    for block in segment.history:
+        yield replace(block, samples=np.zeros((channels, block.samples.shape[1]), dtype))
+    for block in source.blocks(Event(), segment.read_from):
+        if segment.stop is not None and block.start + block.samples.shape[1] >= segment.stop:
+            yield replace(block, samples=block.samples[:, : segment.stop - block.start])
+            return
+        yield block
