@@ -62,7 +62,7 @@ class BinaryFile(Source):
 
     def __init__(self, name: str, file: BinaryIO, layout: Layout, options: SourceOptions) -> None:
         self._file = file
-        self._layout = layout
+        self.layout = layout
         self._segments = [segment for segment in layout.segments if segment.frames > 0]
         if not self._segments:
             raise SourceError(f"{name} holds no samples: check that the recording was made")
@@ -72,7 +72,7 @@ class BinaryFile(Source):
         set_from_header(self.info, first)
 
     def blocks(self, stop: Event, start: int = 0) -> Iterator[Block]:
-        layout = self._layout
+        layout = self.layout
         decoder = Decoder(layout.format, 1 if layout.plane else layout.channels)
         step = max(BLOCK_BYTES // layout.frame_size, 1)
         for segment in self._segments:
@@ -100,8 +100,8 @@ class BinaryFile(Source):
 
     def _samples(self, decoder: Decoder, segment: Segment, first: int, count: int) -> np.ndarray:
         size = decoder.frame_size
-        if plane := self._layout.plane:
-            starts = range(first, plane * self._layout.channels, plane)
+        if plane := self.layout.plane:
+            starts = range(first, plane * self.layout.channels, plane)
             rows = [decoder.decode(self._read(segment.offset + k * size, count * size)) for k in starts]
             return np.concatenate(rows)
         if not segment.run:

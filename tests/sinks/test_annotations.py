@@ -1,9 +1,9 @@
 import json
-import tarfile
 
 import numpy as np
 import pytest
 import sigmf
+import soundfile
 
 from tests import scripted
 from tracker.cli import main
@@ -45,7 +45,17 @@ def test_a_raw_recording_becomes_the_dataset(tmp_path):
     assert opened.get_global_field("ordertrack:header")["settings"]["window"] == 1024
 
 
-@pytest.mark.parametrize("given", ["in.sigmf-meta", "in.sigmf-data", "in.sigmf"])
+def test_a_wav_file_becomes_the_dataset_behind_its_header(tmp_path):
+    recording = tmp_path / "burst.wav"
+    soundfile.write(recording, burst_samples().view("f4").reshape(-1, 2), 48_000, "FLOAT")
+    assert main(["run", str(recording), "--iq", "--center=7M", "-o", str(tmp_path / "found.sigmf-meta")]) == 0
+    opened = validated(tmp_path / "found.sigmf-meta")
+    assert_boxes_the_burst(opened, 7e6)
+    assert opened.get_captures()[0]["core:frequency"] == 7e6
+    np.testing.assert_array_equal(opened.read_samples(), burst_samples())
+
+
+@pytest.mark.parametrize("given", ["in.sigmf-meta", "in.sigmf-data"])
 def test_a_sigmf_recording_keeps_its_metadata_and_its_indices_skip_lost_samples(tmp_path, given):
     burst_samples().tofile(tmp_path / "in.sigmf-data")
     meta = {
@@ -62,10 +72,6 @@ def test_a_sigmf_recording_keeps_its_metadata_and_its_indices_skip_lost_samples(
         "annotations": [{"core:sample_start": 35_000, "core:sample_count": 10, "core:label": "mine"}],
     }
     (tmp_path / "in.sigmf-meta").write_text(json.dumps(meta))
-    with tarfile.open(tmp_path / "in.sigmf", "w") as archive:
-        for name in ("in.sigmf-meta", "in.sigmf-data"):
-            archive.add(tmp_path / name, f"in/{name}")
-
     assert main(["run", str(tmp_path / given), "--output", str(tmp_path / "found.sigmf-meta")]) == 0
     opened = validated(tmp_path / "found.sigmf-meta")
     assert_boxes_the_burst(opened, 2e8)

@@ -40,8 +40,8 @@ def test_the_table_shows_each_tone_at_the_digits_that_it_has_earned():
     lines = last_frame([*events, window(375, tones, center_hz=433.92e6)], finish=scripted.end(gaps=2))
     assert ["3", "434.0000224", "0.30", "0.100", "-20.0", "20.0", "4", "s"] in rows(lines)
     assert ["4", "434.0100000", "0.30", "0.0100", "-40.0", "20.0", "new"] in rows(lines)
-    assert [row[:2] for row in rows(lines)[3:6]] == [["order", "2"], ["q1", "1"], ["WMDL", "1"]]
-    assert "Frequency MHz" in lines[6] and "gaps 2" in lines[-1]
+    assert [row[:2] for row in rows(lines)[4:7]] == [["order", "2"], ["q1", "1"], ["WMDL", "1"]]
+    assert "Frequency MHz" in lines[7] and "gaps 2" in lines[-1]
 
 
 def test_the_truth_stands_beside_the_tones():
@@ -65,17 +65,26 @@ def test_names_stay_text(name):
     shown = name.replace("\x1b", r"\x1b").replace("\x07", r"\x07")
     records = [window(0, [tone(0, 1.0)], channel=name), scripted.track("end", 0, 0, 0, channel=name)]
     lines = last_frame(records, start=scripted.header({"name": f"tcp://{name}"}))
-    assert shown in lines[0] and shown in lines[2]
+    assert shown in lines[0] and shown in lines[3]
     assert shown[:8] in summary(records)
 
 
-def test_off_a_terminal_the_view_is_plain_ascii_and_progress_is_silent():
+def test_off_a_terminal_the_view_is_plain_and_progress_is_silent():
     view, progress = console(terminal=False), console(terminal=False)
     for sink in (TerminalSink(console=view), ProgressSink(progress)):
         scripted.play(sink, [window(0, [tone(0, 1234.5)])])
     text = view.file.getvalue()
     assert "order 1" in text and "1234.5" in text
-    assert text.isascii() and "\x1b" not in text and not progress.file.getvalue()
+    assert "\x1b" not in text and not progress.file.getvalue()
+
+
+def test_off_a_terminal_a_quick_file_gets_tables_from_along_its_length():
+    screen = console(terminal=False)
+    windows = [window(i, [tone(0, 1234.5)] * (300 < i < 500)) for i in range(1200)]
+    scripted.play(
+        TerminalSink(console=screen), windows, start=scripted.header({"length": 1200 * scripted.HOP})
+    )
+    assert screen.file.getvalue().count("order") == 13 and screen.file.getvalue().count("1234.5") == 2
 
 
 def test_a_file_shows_its_progress():

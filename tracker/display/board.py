@@ -92,7 +92,7 @@ class Board:
 
     def progress(self) -> tuple[float, float | None] | None:
         """For a file, the share that is done and the seconds left, once they can be told."""
-        length = self._length()
+        length = self.length()
         if not length:
             return None
         latest = [channel.latest for channel in list(self.channels.values())]
@@ -102,7 +102,8 @@ class Board:
         running = self.phase == "running" and done > 0 and elapsed > 1
         return done, elapsed * (1 - done) / done if running else None
 
-    def _length(self) -> int | None:
+    def length(self) -> int | None:
+        """Of the source, in samples, if it has an end."""
         source = self.header.source if self.header else {}
         return source.get("length") or source.get("estimated_length")
 
@@ -140,7 +141,7 @@ class Board:
         self, results: Results, indices: np.ndarray, announced_s: np.ndarray, least: float
     ) -> np.ndarray:
         """Evenly spaced windows, the last among them, and those that announced a track: bursts must show."""
-        length = self._length()
+        length = self.length()
         covered = results.start_sample[indices[-1]] - results.start_sample[indices[0]]
         count = max(1, round(least), round(_POINTS_PER_FILE * min(covered / length, 1)) if length else 0)
         even = indices[np.arange(1, count + 1) * len(indices) // count - 1]

@@ -10,6 +10,7 @@ from itertools import groupby
 import msgspec
 import numpy as np
 
+_ENCODER = msgspec.json.Encoder()
 # A spreadsheet runs a cell that begins like this. An apostrophe is guarded too, so that guards can be undone.
 _FORMULA = re.compile(r"\s*[=+\-@]|['\t\r]")
 
@@ -43,9 +44,9 @@ def lines(columns: Iterable[np.ndarray]) -> list[bytes]:
 
 
 def _numbers(columns: Iterable[np.ndarray]) -> list[bytes]:
-    rows = list(zip(*(column.tolist() for column in columns), strict=True))
+    rows = zip(*(column.tolist() for column in columns), strict=True)
     # No number has any of the letters of "null".
-    return msgspec.json.encode(rows)[2:-2].translate(None, b"nul").split(b"],[") if rows else []
+    return _ENCODER.encode_lines(rows).translate(None, b"[]nul").split(b"\n")[:-1]
 
 
 def _texts(column: np.ndarray) -> list[bytes]:

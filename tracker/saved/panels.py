@@ -50,19 +50,19 @@ def draw_tones(
     columns, rows = _GRID
     cells = np.full((rows + 1, columns + 1), -1)
     cells[(up[shown] * rows).astype(int), (across[shown] * columns).astype(int)] = shown
-    marks = cells[cells >= 0]
+    marks = np.sort(cells[cells >= 0])
     if len(marks) > _MOST_MARKS:
+        # Dots of two cells by two, so that a lone one survives being resampled.
+        cells = np.maximum.reduce([cells[1:, 1:], cells[1:, :-1], cells[:-1, 1:], cells[:-1, :-1]])
         image = np.zeros((*cells.shape, 4), np.float32)
-        image[cells >= 0] = colours[track[marks] % len(colours)]
+        image[cells >= 0] = colours[track[cells[cells >= 0]] % len(colours)]
         axes.imshow(image, aspect="auto", origin="lower", extent=(left, right, bottom, top), zorder=2)
     else:
         occupied = int((cells >= 0).any(axis=0).sum())
         size = float(np.clip(1500 / max(occupied, 1), 3, 28))
-        marks.sort()
         shades = colours[track[marks] % len(colours)]
         axes.scatter(x[marks], y[marks], size, shades, linewidths=0, zorder=2, rasterized=len(marks) > 3000)
     if label:
-        marks.sort()
         _label_tracks(axes, across[marks], up[marks], track[marks], colours, "black" if on_dark else "white")
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from sources.files.binary import Segment
 from tracker.core.columns import GAP, RETUNED
 from tracker.display.stream import Stream
 from tracker.display.units import decibels
@@ -30,6 +31,8 @@ class AnnotationSink(FileSink):
 
     def start(self, header: Header) -> None:
         super().start(header)
+        if not self._headers:
+            self._dataset = sigmf.Dataset(header, self.path)
         self._headers[header.run_id] = header
 
     def write(self, results: Results) -> None:
@@ -47,17 +50,16 @@ class AnnotationSink(FileSink):
         self._open.refresh(status)
 
     def finish(self, end: End) -> None:
-        header = next(iter(self._headers.values()))
-        stretches = self._stretches[header.run_id]
-        meta = sigmf.describe(header, [_capture(w, w is stretches[0]) for w in stretches], self.path)
-        position = sigmf.FilePositions(meta)
+        header, meta = next(iter(self._headers.values())), self._dataset.meta
+        if not meta["captures"] and meta["global"].get("core:metadata_only"):
+            meta["captures"] = [_capture(w, Stream.of(header, w)) for w in self._stretches[header.run_id]]
         tracks = [track for track in self._tracks + self._open.drain() if self._stretches[track.run_id]]
-        annotations = [*meta["annotations"], *(self._annotation(track, position) for track in tracks)]
+        annotations = [*meta["annotations"], *(self._annotation(track) for track in tracks)]
         meta["annotations"] = sorted(annotations, key=lambda entry: entry.get("core:sample_start", 0))
         self.file.write(msgspec.json.format(msgspec.json.encode(meta), indent=2) + b"\n")
         super().finish(end)
 
-    def _annotation(self, track: Track, position: sigmf.FilePositions) -> sigmf.Meta:
+    def _annotation(self, track: Track) -> sigmf.Meta:
         header, stretches = self._headers.get(track.run_id), self._stretches[track.run_id]
 
         def stretch_at(time_s: float) -> Window:
@@ -65,7 +67,7 @@ class AnnotationSink(FileSink):
 
         def window_start(time_s: float) -> int:
             opener = stretch_at(time_s)
-            return position(
+            return self._dataset.position(
                 max(opener.start_sample + round((time_s - opener.time_s) * opener.sample_rate_hz), 0)
             )
 
@@ -87,12 +89,11 @@ class AnnotationSink(FileSink):
         }
 
 
-def _capture(window: Window, first: bool) -> sigmf.Meta:
-    start = 0 if first else window.start_sample
-    capture: sigmf.Meta = {"core:sample_start": start}
-    if window.center_hz is not None:
-        capture["core:frequency"] = window.center_hz
-    if window.utc is not None and first:
-        origin = np.datetime64(window.utc.removesuffix("Z"), "ns") - round(window.time_s * 1e9)
-        capture["core:datetime"] = f"{origin}Z"
-    return capture
+def _capture(window: Window, stream: Stream) -> sigmf.Meta:
+    """For a source with no file to describe, the capture that begins with this window."""
+    utc_ns = None
+    if window.utc is not None:
+        centre_ns = int(np.datetime64(window.utc.removesuffix("Z"), "ns").astype(np.int64))
+        utc_ns = centre_ns - round((stream.window - 1) / 2 / stream.rate_hz * 1e9)
+    start = window.start_sample
+    return sigmf.capture(start, Segment(0, 0, start, center_hz=window.center_hz, utc_ns=utc_ns))

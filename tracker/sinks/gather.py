@@ -10,7 +10,7 @@ from tracker.results import Results
 class Gatherer:
     """Holds results back, and passes them on as one once `seconds` have gone by or `rows` have piled up."""
 
-    def __init__(self, consume: Callable[[Results], None], seconds: float, rows: int = 16384) -> None:
+    def __init__(self, consume: Callable[[Results], None], seconds: float, rows: int) -> None:
         self._consume = consume
         self._seconds = seconds
         self._rows = rows

@@ -21,7 +21,7 @@ class CsvSink(FileSink):
 
     def __init__(self, path: str | Path, force: bool = False) -> None:
         super().__init__(path, force)
-        self._gatherer = Gatherer(self._write_rows, seconds=0.25)
+        self._gatherer = Gatherer(self._write_rows, seconds=0.25, rows=2048)
         self._full_ladder = False
         self._header_cell = b""
 

@@ -14,10 +14,12 @@ from tracker.display import units, wording
 from tracker.display.board import Board, Channel
 from tracker.display.stream import source_name
 from tracker.records import End, Header, Status
+from tracker.results import Results
 from tracker.sinks.view import ViewSink
 
 _REDRAWS_PER_SECOND = 4
-_BARS = "▁▂▃▄▅▆▇█"
+_BARS = "▁▂▃▄▅▆▇"
+_PLAIN_TABLES_PER_FILE = 12
 _HISTORY_WIDTH = 60
 _LINES_PER_CHANNEL = 6
 """Besides its tones: a blank line, the title, three orders and the headings."""
@@ -62,16 +64,31 @@ class ProgressSink(_LiveSink):
 
 
 class TerminalSink(_LiveSink):
-    """The readable view on stdout. Where that is no terminal, it prints the table once a second instead."""
+    """The readable view on stdout. Where that is no terminal, it prints a plain table now and then."""
 
     def __init__(self, truth: wording.Truth | None = None, console: Console | None = None) -> None:
         self._truth = truth
+        self._part = 0.0
         self._printed: dict[tuple[str, str], int] = {}
         super().__init__(console or Console(), transient=False)
 
+    def write(self, results: Results) -> None:
+        length = self.board.length()
+        if self._console.is_interactive or not length:
+            return super().write(results)
+        # A file may be over within the second, so it gets tables from along its length.
+        parts = np.floor(results.start_sample * _PLAIN_TABLES_PER_FILE / length + 0.25)
+        for part in np.unique(parts).tolist() or [self._part]:
+            if part > self._part:
+                self._part = part
+                self.board.flush()
+                self._print_plainly()
+            super().write(results[parts == part])
+
     def status(self, status: Status) -> None:
         super().status(status)
-        self._print_plainly()
+        if not self.board.length():
+            self._print_plainly()
 
     def finish(self, end: End) -> None:
         super().finish(end)
@@ -86,23 +103,19 @@ class TerminalSink(_LiveSink):
                 title = Text.assemble(
                     self._title(channel), " · ", wording.counts(channel.latest, self._truth)
                 )
-                with self._console.capture() as capture:
-                    self._console.print(title, *self._tones(channel, most=sys.maxsize), sep="\n")
-                text = capture.get().replace("·", "|").replace(" ±", "+-")
-                print(text, file=self._console.file, flush=True)
+                with self._console.capture() as capture:  # rich would answer a closed pipe with SystemExit
+                    self._console.print(title, *self._tones(channel, most=sys.maxsize), "", sep="\n")
+                print(capture.get(), end="", file=self._console.file, flush=True)
 
     def _frame(self) -> RenderableType:
         channels = list(self.board.channels.values())
         if not channels:
             return _footer(self.board)
-        room = self._console.height - 4
+        room = self._console.height - 5
         shown = channels[: max(room // (_LINES_PER_CHANNEL + 1), 1)]
         lines_each = max(room // len(shown) - _LINES_PER_CHANNEL, 1)
-        heading = Text.assemble(
-            (source_name(self.board.header), "bold"), "  ", shown[0].latest.stream.describe()
-        )
-        heading.truncate(self._console.width, overflow="ellipsis")
-        parts: list[RenderableType] = [heading]
+        heading = (source_name(self.board.header), "bold"), (shown[0].latest.stream.describe(), "dim")
+        parts: list[RenderableType] = [Text(*line, no_wrap=True, overflow="ellipsis") for line in heading]
         for channel in shown:
             fits = len(channel.latest.window.tones) <= lines_each
             tones = self._tones(channel, most=lines_each if fits else max(lines_each - 1, 1))
