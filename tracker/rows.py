@@ -1,7 +1,8 @@
-"""Turns the core's rows into published records, and back. It works a column at a time, for speed."""
+"""Turns the core's rows into published records, and back."""
 
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, repeat
+from itertools import repeat
+from math import isnan
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -50,14 +51,15 @@ def window_records(
     tone_kind: type[Tone],
 ) -> list[AnyWindow]:
     """WINDOW rows and their tones as records."""
-    counts = windows["tone_count"]
-    all_tones = tone_records(tones, windows["center_hz"].repeat(counts), tone_kind)
-    plain = ("window_index", "start_sample", "time_s", "sample_rate_hz", "order", "q1", "wmdl", "noise_power")
-    made = [
-        kind(
+    all_tones = tone_records(tones, windows["center_hz"].repeat(windows["tone_count"]), tone_kind)
+    made, end = [], 0
+    for row, utc in zip(windows.tolist(), _utc_text(windows["utc_ns"]), strict=False):
+        index, start, time_s, rate, center, _, stream, flags, order, q1, wmdl, count, noise, offset = row
+        run_id, channel = streams[stream]
+        record = kind(
             schema=SCHEMA,
-            run_id=streams[stream][0],
-            channel=streams[stream][1],
+            run_id=run_id,
+            channel=channel,
             window_index=index,
             start_sample=start,
             time_s=time_s,
@@ -65,23 +67,14 @@ def window_records(
             order=order,
             q1=q1,
             wmdl=wmdl,
-            noise_power=noise,
+            noise_power=None if isnan(noise) else noise,
             flags=_FLAG_NAMES[flags].copy(),
-            tones=all_tones[end - count : end],
-            center_hz=center,
+            tones=all_tones[end : (end := end + count)],
+            center_hz=None if isnan(center) else center,
             utc=utc,
-            offset=offset,
+            offset=None if isnan(offset) else offset,
         )
-        for index, start, time_s, rate, order, q1, wmdl, noise, stream, flags, count, end, center, utc, offset
-        in zip(
-            *(windows[name].tolist() for name in (*plain, "stream", "flags", "tone_count")),
-            accumulate(counts.tolist()),
-            _known(windows["center_hz"]),
-            _utc_text(windows["utc_ns"]),
-            _known(windows["offset"]),
-            strict=False,
-        )
-    ]  # fmt: skip
+        made.append(record)
     for record, full in zip(made, rungs or (), strict=False):
         if full is not None:
             record.ladder = full.ladder.tolist()
@@ -99,7 +92,7 @@ def track_records(events: np.ndarray, streams: Streams) -> list[Track]:
         fields = dict(zip(TRACK.names or (), row, strict=True))
         run_id, channel = streams[fields.pop("stream")]
         fields["event"] = "end" if fields.pop("ended") else "start"
-        if np.isnan(fields["center_hz"]):
+        if isnan(fields["center_hz"]):
             del fields["center_hz"]
         else:
             fields["rf_hz"] = fields["center_hz"] + fields["freq_hz"]

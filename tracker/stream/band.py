@@ -53,14 +53,14 @@ class Decimator:
         count = window - (plan.length - 1) * plan.factor
         # Cutting off at the output's Nyquist frequency leaves white noise nearly white.
         taps = np.sinc((np.arange(count) - (count - 1) / 2) / plan.factor) * np.kaiser(count, _KAISER_BETA)
-        self._taps = taps / taps.sum()
+        self._taps = np.divide(taps, taps.sum(), out=_aligned(count))
         self._period = _MIXER_STEPS * plan.factor
         self._turns = round((plan.middle or 0.0) * self._period)
         self.shift = self._turns / self._period
         """The input frequency, in cycles per sample, that comes out at 0."""
         phases = 2 * np.pi * (np.arange(self._period) * self._turns % self._period) / self._period
         self._mixer = np.array([np.cos(phases), np.sin(phases)])
-        self._mixed = np.empty((2, 0))  # kept, since fresh pages would cost more than the mixing
+        self._mixed = _aligned(0), _aligned(0)  # kept, as fresh pages cost more than the mixing
         self._made = np.empty(0, np.float64 if plan.middle is None else np.complex128)
         self._made_from = 0
 
@@ -85,10 +85,16 @@ class Decimator:
         return np.pi * halves / self._period
 
     def _mix_and_filter(self, samples: np.ndarray, start: int, out: np.ndarray) -> None:
-        if self._mixed.shape[1] < len(samples):
-            self._mixed = np.empty((2, len(samples)))
-        mix_down(samples, self._mixer, start % self._period, self._mixed)
+        if len(self._mixed[0]) < len(samples):
+            self._mixed = _aligned(len(samples)), _aligned(len(samples))
+        mix_down(samples, self._mixer, start % self._period, *self._mixed)
         filtered = np.empty((2, len(out)))
         for mixed, part in zip(self._mixed, filtered, strict=True):
             low_pass(mixed, self._taps, self.plan.factor, part)
         out.real, out.imag = filtered
+
+
+def _aligned(count: int) -> np.ndarray:
+    """Floats that begin on a cache line. Loads that straddle two would halve the filter's speed."""
+    spare = np.empty(count + 8)
+    return spare[-spare.ctypes.data // 8 % 8 :][:count]

@@ -6,6 +6,8 @@ import numpy as np
 
 from tracker.core.columns import NO_UTC, RATE_UNKNOWN, WINDOW
 
+_FIELDS = WINDOW.names or ()
+
 
 class Clock:
     """Makes the WINDOW rows that the core completes."""
@@ -37,15 +39,22 @@ class Clock:
         steps = np.arange(count) if count > 1 else 0  # plain numbers are quicker for a single window
         starts = start + steps * self._hop
         rate_hz = self._rate_hz or 1.0
-        rows = np.zeros(count, WINDOW)
-        rows["window_index"] = first + steps
-        rows["start_sample"] = starts
-        rows["time_s"] = self._epoch_s + (starts - self._epoch + self._half) / rate_hz
-        rows["sample_rate_hz"] = rate_hz
-        rows["center_hz"] = np.nan if self._center_hz is None else self._center_hz
-        rows["utc_ns"] = self._utc_ns(starts, self._half)
-        if self._rate_hz is None:
-            rows["flags"] = RATE_UNKNOWN
+        columns = (  # the first fields of WINDOW, in order
+            first + steps,
+            starts,
+            self._epoch_s + (starts - self._epoch + self._half) / rate_hz,
+            rate_hz,
+            np.nan if self._center_hz is None else self._center_hz,
+            self._utc_ns(starts, self._half),
+            0,
+            0 if self._rate_hz else RATE_UNKNOWN,
+        )
+        if count == 1:
+            rows = np.array([columns + (0,) * (len(_FIELDS) - len(columns))], WINDOW)
+        else:
+            rows = np.zeros(count, WINDOW)
+            for name, column in zip(_FIELDS, columns, strict=False):
+                rows[name] = column
         if self.next_flags:
             rows["flags"][0] |= self.next_flags
             self.next_flags = 0

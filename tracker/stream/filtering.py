@@ -6,15 +6,15 @@ from tracker.core.compile import entry
 
 
 @entry
-def mix_down(samples: np.ndarray, mixer: np.ndarray, phase: int, parts: np.ndarray) -> None:
-    """Fill `parts`, [2, n], with Re and Im of samples[i] exp(-j theta[(phase + i) % period]).
+def mix_down(samples: np.ndarray, mixer: np.ndarray, phase: int, real: np.ndarray, imag: np.ndarray) -> None:
+    """Fill `real` and `imag` with the parts of samples[i] exp(-j theta[(phase + i) % period]).
 
     mixer  [2, period]  cos(theta) and sin(theta)
     """
     done = 0
     while done < len(samples):
         piece = samples[done : done + mixer.shape[1] - phase]
-        cos, sin, re, im = mixer[0, phase:], mixer[1, phase:], parts[0, done:], parts[1, done:]
+        cos, sin, re, im = mixer[0, phase:], mixer[1, phase:], real[done:], imag[done:]
         for i in range(len(piece)):
             re[i] = piece[i].real * cos[i] + piece[i].imag * sin[i]
             im[i] = piece[i].imag * cos[i] - piece[i].real * sin[i]

@@ -65,7 +65,7 @@ class Tracker:
         self._streams = ((self.run_id, self.channel),)
         self._position: int | None = None  # stream index of the next sample
         self._ended: list[np.ndarray] = []  # TRACK rows not yet handed out
-        self._last_time_s: float | None = None
+        self._last_windows = _NO_WINDOWS
         self._configure(self._asked, self.center_hz)
 
     @property
@@ -124,7 +124,7 @@ class Tracker:
             for span, first, count in self._cutter.cut(array):
                 windows = self._clock.stamp(first, count)
                 tones, events, rungs = self._fitter.run(span, windows)
-                self._last_time_s = windows["time_s"][-1]
+                self._last_windows = windows
                 parts.append(Results(windows, tones, events, self._streams, rungs))
         if len(parts) == 1:
             return parts[0]
@@ -161,9 +161,10 @@ class Tracker:
 
     def snapshot(self) -> Snapshot | None:
         """The last window's spectrum, noise floor and ladder; None before the first and after a retune."""
-        if self._fitter is None or self._last_time_s is None:
+        if self._fitter is None or not len(self._last_windows):
             return None
-        return Snapshot(self.channel, float(self._last_time_s), self.center_hz, *self._fitter.view())
+        time_s = float(self._last_windows["time_s"][-1])
+        return Snapshot(self.channel, time_s, self.center_hz, *self._fitter.view())
 
     def warm_up(self, real: bool) -> None:
         """Check the settings for real or complex samples and load the kernels, so that `push` need not."""
@@ -223,7 +224,7 @@ class Tracker:
             self._cutter.restart(start)
             if forget:
                 self._ended.append(self._fitter.forget())
-                self._last_time_s = None
+                self._last_windows = _NO_WINDOWS
 
     def _only_events(self) -> Results:
         events = rows.join(self._ended, TRACK) if self._ended else _NO_EVENTS

@@ -68,13 +68,15 @@ class WindowCutter:
         A span is borrowed, and holds good until the next is asked for.
         """
         window, hop, buffer = self._window, self._hop, self._buffer
-        while len(samples):
-            if len(samples) > len(buffer) - self._tail:
+        left = len(samples)
+        while left:
+            if left > len(buffer) - self._tail:
                 self._make_room()
-            piece, samples = samples[: len(buffer) - self._tail], samples[len(buffer) - self._tail :]
-            buffer[self._tail : self._tail + len(piece)] = piece
-            self._tail += len(piece)
-            self._received += len(piece)
+            taken = min(left, len(buffer) - self._tail)
+            buffer[self._tail : self._tail + taken] = samples[-left : taken - left or None]
+            left -= taken
+            self._tail += taken
+            self._received += taken
             count = (self._tail - self._head - window) // hop + 1
             if count > 0:
                 head, start, length = self._head, self._start, (count - 1) * hop + window
