@@ -37,8 +37,8 @@ class MessageReader:
         self._topic = self._key = topic
         self._opening = b""
         """The first samples, until there are enough of them to judge their format by."""
-        self._headers = 0
-        """Messages with a tag header, less those without. The minority are strays."""
+        self._tagged_lead = 0
+        """Bytes that came behind a tag header, less those without. While it is positive, those are strays."""
         # Without headers
         self._bytes = self._split_bytes = self._whole_messages = 0
         self._whole_only = False
@@ -61,7 +61,7 @@ class MessageReader:
                 return
             message = frames[-1]
             # The tag count's top bytes are zero, which sets a header apart from samples that begin alike.
-            if message.startswith(tags.MAGIC) and (self._headers >= 0 or not any(message[15:19])):
+            if message.startswith(tags.MAGIC) and (self._tagged_lead >= 0 or not any(message[15:19])):
                 self._read_tagged(message)
             elif message:
                 self._read_bare(message)
@@ -92,16 +92,19 @@ class MessageReader:
             raise Malformed(found)
         ragged = len(message) % self._smallest_item
         if sniff.wild_floats(message, self._format, -self._bytes % self._part_size):
-            if self._split_bytes < _SPLIT_BYTES and self._headers <= 0:
+            if self._split_bytes < _SPLIT_BYTES and self._tagged_lead <= 0:
                 # Any ragged messages so far were garbage too, and must not shift the samples that follow.
                 self._whole_only, self._bytes = True, 0
                 self._timeline.realign()
             raise self._wrong_format(message)
         if ragged and self._whole_only:
             raise Malformed(f"no whole number of {self._format.name} samples; check --format")
-        self._headers -= 1
-        if self._headers >= 0:
+        self._tagged_lead -= len(message)
+        if self._tagged_lead >= 0:
             raise Malformed("no tag header, unlike the rest of the stream")
+        if self._last is not None:
+            self._last, self._bytes = None, 0
+            self._timeline.realign()
         self._bytes += len(message)
         if ragged or self._split_bytes:
             self._split_bytes += len(message)
@@ -118,9 +121,7 @@ class MessageReader:
         data = message[offset:]
         if sniff.wild_floats(data, self._format):
             raise self._wrong_format(data)
-        self._headers += 1
-        if self._headers <= 0:
-            raise Malformed("a tag header, unlike the rest of the stream")
+        self._tagged_lead = max(self._tagged_lead, 0) + len(data)
         if not data:
             return
         usable = self._place(first)

@@ -20,6 +20,8 @@ QUEUE_MESSAGES = 16
 _BATCH_BYTES = 2**20
 _BATCH_MESSAGES = 512
 _DIAL_TIMEOUT_S = 5.0
+_NEVER_MS = 2**29
+"""Switching reconnection off outright would discard the queue when the sender leaves."""
 _REQUEST = b"\xff"
 """What srsRAN expects. GNU Radio takes anything under 4 bytes to mean "whatever is ready"."""
 
@@ -65,13 +67,14 @@ class Receiver:
             raise WireError(f"unknown socket type {kind!r}: use sub, pull or req")
         self.endpoint = check_endpoint(endpoint, bind=bind)
         self._kind, self._bind, self._keys = kind, bind, keys
-        self._options: dict[int, int | bytes] = {zmq.RCVHWM: queue, zmq.RECONNECT_IVL: -1}
+        self._options: dict[int, int | bytes] = {zmq.RCVHWM: queue, zmq.RECONNECT_IVL: _NEVER_MS}
         if kind == "sub":
             self._options[zmq.SUBSCRIBE] = topic
         elif kind == "req":
             self._options[zmq.REQ_RELAXED] = 1
         self._link: Link | None = None
         self._dials = 0
+        self._peers = 0
         self._newest = -1
         self._connection: tuple[int, int] | None = None
         self._held: tuple[list[bytes], int] | None = None
@@ -88,6 +91,11 @@ class Receiver:
         if bind:
             self.presence.neglected()  # messages may queue from now on
 
+    @property
+    def connected(self) -> bool:
+        """Whether a sender has shaken hands and not left, as of the last `receive`."""
+        return self._peers > 0
+
     def receive(self) -> Batch:
         """Whatever is waiting, or else the first to come within POLL_MS; perhaps nothing."""
         link = self._link or self._open()
@@ -100,7 +108,7 @@ class Receiver:
         if not messages:
             self._attend(link, waited_s)
             return Batch([])
-        if self._bind:  # strangers may knock while the stream is too busy ever to go quiet
+        if self._bind or not self._peers:  # strangers may knock while the stream is too busy to go quiet
             self._read_events(link)
         connection, previous = (self._dials, number), self._connection
         self._connection = connection
@@ -116,6 +124,7 @@ class Receiver:
         if self._link:
             self._link.close()
         self._link = self._held = None
+        self._peers = 0
 
     def close(self) -> None:
         self.hang_up()
@@ -136,7 +145,6 @@ class Receiver:
         self._dials += 1
         self._dialled_at = time.monotonic()
         self._handshaking: list[int] = []
-        self._peers = 0
         self._newest = -1
         self._asked = self._dropped = self._failed = False
         return link

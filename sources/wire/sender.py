@@ -1,6 +1,8 @@
 """Sending on PUB or PUSH, either without ever waiting or without ever losing a message."""
 
+import socket
 import time
+from contextlib import ExitStack, suppress
 from threading import Event, Thread
 from typing import Literal
 
@@ -44,20 +46,24 @@ class Sender:
             options[zmq.IMMEDIATE] = 1  # queue nothing for a peer that is not there
         elif lossless:
             options[zmq.XPUB_NODROP] = 1
+        watch = zmq.EVENT_ACCEPTED | zmq.EVENT_CONNECTED if self.lossless and endpoint.startswith("ipc:") else 0
         self._link = Link(
-            zmq.PUSH if self._push else zmq.XPUB, endpoint, bind=bind, keys=keys, options=options
+            zmq.PUSH if self._push else zmq.XPUB, endpoint, bind=bind, keys=keys, options=options, watch=watch
         )
+        self._bind = bind
+        self._descriptors: set[int] = set()
         self.endpoint = self._link.endpoint
         self._subscriptions = 0
         self._next_look = 0.0
 
     def has_peer(self) -> bool:
         """Whether a message sent now would have somebody to go to."""
-        socket = self._link.socket
+        link = self._link
+        self._descriptors.update(descriptor for _, descriptor in link.events())
         if self._push:
-            return bool(socket.poll(0, zmq.POLLOUT))
-        while socket.poll(0):
-            self._subscriptions += {b"\x01": 1, b"\x00": -1}.get(socket.recv()[:1], 0)
+            return bool(link.socket.poll(0, zmq.POLLOUT))
+        while link.socket.poll(0):
+            self._subscriptions += {b"\x01": 1, b"\x00": -1}.get(link.socket.recv()[:1], 0)
         return self._subscriptions > 0
 
     def wait_for_peer(self) -> bool:
@@ -70,9 +76,9 @@ class Sender:
 
     def send(self, message: bytes | bytearray | memoryview) -> bool:
         """Queue one message. False if stopped while a PUSH socket's peer had no room for it."""
-        if not self._push and (now := time.monotonic()) > self._next_look:
+        if (now := time.monotonic()) > self._next_look:
             self._next_look = now + 1
-            self.has_peer()  # XPUB keeps every subscription notice until it is read
+            self.has_peer()  # subscriptions and events pile up until they are read
         while True:
             try:
                 self._link.socket.send(message)
@@ -90,8 +96,31 @@ class Sender:
             self._link.close(round(_GRACE_S * 1000))
             return
         # An unlimited linger cannot be interrupted, so it gets a thread that can be left behind.
-        closer = Thread(target=self._link.close, args=(-1,), name="linger", daemon=True)
+        closer = Thread(target=self._deliver_all, name="linger", daemon=True)
         closer.start()
         while closer.is_alive() and not self._stop.is_set():
             closer.join(POLL_MS / 1000)
         closer.join(_GRACE_S)
+
+    def _deliver_all(self) -> None:
+        """Close once everything has been taken.
+
+        When an ipc connection closes, a libzmq reader with a full queue discards what the kernel still holds
+        for it. So copies of ours stay open until each reader has come to the end and hung up.
+        """
+        self.has_peer()
+        path = self.endpoint.removeprefix("ipc://")
+        with ExitStack() as copies:
+            ours = []
+            for descriptor in self._descriptors:
+                with suppress(OSError):  # that peer has left, and the descriptor may be something else's now
+                    copy = copies.enter_context(socket.fromfd(descriptor, socket.AF_UNIX, socket.SOCK_STREAM))
+                    if (copy.getsockname() if self._bind else copy.getpeername()) == path:
+                        ours.append(copy)
+            self._link.close(-1)
+            for copy in ours:
+                with suppress(OSError):
+                    copy.shutdown(socket.SHUT_WR)
+                    copy.setblocking(True)
+                    while copy.recv(4096):
+                        pass
