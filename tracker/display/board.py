@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.display.stream import Stream
-from tracker.records import Counters, End, Header, Status, Window
+from tracker.records import Counters, End, Header, Status, Track, Window
 from tracker.results import Results
 from tracker.sinks.gather import Gatherer
 from tracker.sinks.open_tracks import OpenTracks, key_of
 
 HISTORY_POINTS = 3000
+_ENDED_TRACKS = 50
 _POINTS_PER_SECOND = 40
 _POINTS_PER_FILE = 1200
 
@@ -44,6 +45,7 @@ class Latest(NamedTuple):
 class Channel:
     latest: Latest
     points: deque[Point] = field(default_factory=lambda: deque(maxlen=HISTORY_POINTS))
+    ended: deque[Track] = field(default_factory=lambda: deque(maxlen=_ENDED_TRACKS))
 
 
 class Board:
@@ -81,8 +83,7 @@ class Board:
         self._open.refresh(status)
         self.lag_s = status.lag_s
         self._count(status.counters, status.elapsed_s)
-        if self.samples_per_s == 0:
-            self.phase = "waiting"
+        self.phase = "running" if self.samples_per_s else "waiting"
 
     def finish(self, end: End) -> None:
         self.flush()
@@ -109,9 +110,10 @@ class Board:
 
     def _count(self, counters: Counters, elapsed_s: float) -> None:
         then_s, then_samples = self._rate_from
-        if elapsed_s > then_s and counters.samples_analysed >= then_samples:
-            self.samples_per_s = (counters.samples_analysed - then_samples) / (elapsed_s - then_s)
-        self._rate_from = (elapsed_s, counters.samples_analysed)
+        samples = counters.samples_analysed + counters.samples_pending  # a window may take seconds to fill
+        if elapsed_s > then_s:
+            self.samples_per_s = max(samples - then_samples, 0) / (elapsed_s - then_s)
+        self._rate_from = (elapsed_s, samples)
         self.counters = counters
 
     def _digest(self, results: Results) -> None:
@@ -134,6 +136,9 @@ class Board:
             channel.latest = latest
             self.channels[key] = channel
             self.phase = "running"
+        for (run_id, name, _), track in ended.items():
+            if (run_id, name) in self.channels:
+                self.channels[run_id, name].ended.append(track)
         self.windows += len(results)
         self.serial += 1
 

@@ -1,4 +1,4 @@
-"""The tables and figures of a live view as text, so that the terminal and the page say the same."""
+"""Tables and figures as text, so that the terminal and the page say the same."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from tracker.display import units
 from tracker.display.board import Board, Latest
-from tracker.records import Counters, Tone
+from tracker.display.stream import Stream
+from tracker.records import Counters, Tone, Track
 
 Truth = Callable[[float], Sequence[tuple[float, float]]]
 """For a time in seconds, the frequency and amplitude of each tone that is really there."""
@@ -65,6 +66,38 @@ def tone_table(latest: Latest, truth: Truth | None, most: int) -> tuple[list[str
     ]
 
 
+def track_table(tracks: Sequence[Track], stream: Stream, named: bool) -> tuple[list[str], list[Row]]:
+    """Headings and a row that sums up each track, with its channel if they are to be `named`."""
+    unit, clock = (
+        stream.unit,
+        units.time_unit(max((track.time_s for track in tracks), default=0), stream.rate_known),
+    )
+    fine = units.frequency_unit(min(stream.rate_hz / 2, 1.0))
+
+    def moment(seconds: float) -> str:
+        return units.rounded(seconds, stream.window / stream.rate_hz / 4, clock)
+
+    columns = {
+        "Channel": [units.printable(track.channel) for track in tracks],
+        "Track": [str(track.track) for track in tracks],
+        f"Start {clock.name}": [moment(track.start_s) for track in tracks],
+        f"End {clock.name}": [moment(track.time_s) for track in tracks],
+        f"Mean {unit.name}": [
+            units.rounded((track.center_hz or 0) + track.mean_freq_hz, stream.bin_hz / 200, unit)
+            for track in tracks
+        ],
+        f"Drift {fine.name}/{clock.name if clock.size > 1 else 's'}" if stream.rate_known else "Drift": [
+            _drift(track.drift_hz_per_s * max(clock.size, 1) / fine.size) for track in tracks
+        ],
+        "Peak dB": [f"{units.decibels(track.peak_amplitude):z.1f}" for track in tracks],
+        "SNR dB": [f"{track.peak_snr_db:z.1f}" for track in tracks],
+    }
+    if not named:
+        del columns["Channel"]
+    cells = zip(*columns.values(), strict=True)
+    return list(columns), [Row(track.track, list(row)) for track, row in zip(tracks, cells, strict=True)]
+
+
 def counts(latest: Latest, truth: Truth | None) -> str:
     window = latest.window
     if window.order < 0:
@@ -96,6 +129,10 @@ def board_speed(board: Board) -> str:
     streams = [channel.latest.stream for channel in list(board.channels.values())]
     rate_hz = streams[0].rate_hz if streams and streams[0].rate_known else None
     return "" if board.samples_per_s is None else speed(board.samples_per_s, rate_hz)
+
+
+def _drift(value: float) -> str:
+    return f"{value:+.0f}" if 10 <= abs(value) < 1e7 else f"{value:+.2g}" if value else "0"
 
 
 def _spread(value: float) -> str:

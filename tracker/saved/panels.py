@@ -1,9 +1,9 @@
 """The panels of a plot. Each draws no more than its pixels can show, so a million windows are quick."""
 
 import numpy as np
-from matplotlib import colormaps, patheffects
+from matplotlib import patheffects
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
 from tracker.display.units import PALETTE, power_decibels
@@ -18,13 +18,13 @@ _ORDERS = (("order", "#0284c7", 2.6, "-"), ("q1", "#ea580c", 1.1, "-"), ("WMDL",
 
 
 def draw_spectrogram(axes: Axes, power: np.ndarray) -> None:
-    """Fill the axes with a grey picture, so that the coloured tracks stand out."""
+    """Fill the axes with a dim grey picture, so that the tracks stand out. It is white where unknown."""
     known = np.isfinite(power)
     level_db = np.where(known, power_decibels(power), np.nan)
     sample = level_db[::3, ::3][known[::3, ::3]]
     top = np.nanmax(level_db)
     dark = max(float(np.percentile(sample, 30)), top - 80)
-    shades = colormaps["gray"].with_extremes(bad="#1c2430")
+    shades = LinearSegmentedColormap.from_list("dim", ["#05070b", "#a0a6b0"]).with_extremes(bad="white")
     picture = axes.imshow(
         level_db,
         shades,

@@ -130,7 +130,7 @@ def _draw(
     tracks, levels, orders = column
     first = results[0]
     stream = Stream.of(results.header, first)
-    half_s = stream.window / stream.rate_hz / 2
+    half_s = np.diff(results.time_s[:100]).min(initial=stream.window / stream.rate_hz) / 2
     span_s = (results.time_s.min() - half_s, results.time_s.max() + half_s)
     clock, unit = units.time_unit(span_s[1], stream.rate_known), stream.unit
 

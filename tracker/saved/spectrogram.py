@@ -51,7 +51,7 @@ def spectrogram(
     size = max(window, 1024)
     rows_hz = np.linspace(*band_hz, _ROWS)
     power = np.full((len(starts), _ROWS), np.nan)
-    for index, frame in _frames(blocks, np.maximum(starts, 0), window):
+    for index, frame in _frames(blocks, np.clip(starts, 0, results.start_sample[-1]), window):
         if np.iscomplexobj(frame):
             spectrum, cycles = np.fft.fft(frame * taper, size), np.fft.fftfreq(size)
             spectrum, cycles = np.fft.fftshift(spectrum), np.fft.fftshift(cycles)

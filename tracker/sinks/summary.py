@@ -90,31 +90,9 @@ class SummarySink(Sink):
         )
 
         tracks = sorted(self._longest, key=lambda track: (track.channel, track.start_s, track.mean_freq_hz))
-        unit, clock = stream.unit, units.time_unit(max(track.time_s for track in tracks), stream.rate_known)
-        fine = units.frequency_unit(min(stream.rate_hz / 2, 1.0))
-
-        def moment(seconds: float) -> str:
-            return units.rounded(seconds, stream.window / stream.rate_hz / 4, clock)
-
-        columns = {
-            "Channel": [units.printable(track.channel) for track in tracks],
-            "Track": [str(track.track) for track in tracks],
-            f"Start {clock.name}": [moment(track.start_s) for track in tracks],
-            f"End {clock.name}": [moment(track.time_s) for track in tracks],
-            f"Mean {unit.name}": [
-                units.rounded((track.center_hz or 0) + track.mean_freq_hz, stream.bin_hz / 200, unit)
-                for track in tracks
-            ],
-            f"Drift {fine.name}/{clock.name if clock.size > 1 else 's'}" if stream.rate_known else "Drift": [
-                _drift(track.drift_hz_per_s * max(clock.size, 1) / fine.size) for track in tracks
-            ],
-            "Peak dB": [f"{units.decibels(track.peak_amplitude):z.1f}" for track in tracks],
-            "SNR dB": [f"{track.peak_snr_db:z.1f}" for track in tracks],
-        }
-        if set(columns["Channel"]) == {"0"}:
-            del columns["Channel"]
-        table = number_table(list(columns))
-        for cells in zip(*columns.values(), strict=True):
+        headings, rows = wording.track_table(tracks, stream, named=any(t.channel != "0" for t in tracks))
+        table = number_table(headings)
+        for _, cells in rows:
             table.add_row(*map(Text, cells))
         yield table
 
@@ -128,7 +106,3 @@ class SummarySink(Sink):
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _drift(value: float) -> str:
-    return f"{value:+.0f}" if 10 <= abs(value) < 1e7 else f"{value:+.2g}" if value else "0"

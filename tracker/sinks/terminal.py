@@ -44,6 +44,7 @@ class _LiveSink(ViewSink):
         super().start(header)
         if self._console.is_interactive:
             self._live.start()
+            self._console.show_cursor()  # a killed run could not bring it back
 
     def finish(self, end: End) -> None:
         super().finish(end)
@@ -170,7 +171,17 @@ class TerminalSink(_LiveSink):
 def number_table(headings: list[str], least_widths: tuple[int, ...] = ()) -> Table:
     """A bare table of right-aligned columns. Least widths keep it still while its numbers change."""
     widths = iter(least_widths)
-    columns = [Column(Text(text), justify="right", min_width=next(widths, None)) for text in headings]
+    columns = [
+        # Only names may wrap when room is short: a number that is cut would mislead.
+        Column(
+            Text(text),
+            justify="right",
+            min_width=next(widths, None),
+            no_wrap=text != "Channel",
+            overflow="fold",
+        )
+        for text in headings
+    ]
     return Table(*columns, box=None, pad_edge=False, header_style="dim")
 
 

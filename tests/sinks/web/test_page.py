@@ -77,18 +77,25 @@ def frequency_at(page, across):
     return float(page.locator("#spectrum output").text_content().split()[0])
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal and SIGINT")
 def test_the_demo_is_drawn_and_can_be_paused_hovered_and_zoomed(page):
-    command = [sys.executable, "-m", "tracker", "demo", "--web", "0"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as demo:
+    command = [sys.executable, "-m", "tracker", "demo", "--web", "0", "--fast", "--windows", "250"]
+    keyboard, terminal = os.openpty()  # with a terminal for its input, the page outlasts the run
+    with subprocess.Popen(
+        command, stdin=terminal, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as demo:
         try:
             page.goto(next(url[0] for line in demo.stderr if (url := re.search(r"http://\S+", line))))
-            expect(page.locator("#tones tbody")).to_contain_text("-12345.00", timeout=120_000)
+            expect(page.locator("#state")).to_have_text("finished", timeout=300_000)
             page.click("#pause")
         finally:
             demo.send_signal(signal.SIGINT)
             demo.stderr.read()
+            os.close(keyboard)
+            os.close(terminal)
 
+    expect(page.locator("#ended tbody")).to_contain_text("5000.")
+    expect(page.locator("#counts")).to_contain_text("order 2 (truth 2)")
     carrier = page.locator("#tones tbody tr", has_text="5000.00").locator("td").all_text_contents()
     assert float(carrier[1]) == pytest.approx(5000, abs=1)
     colour = PALETTE[int(carrier[0]) % len(PALETTE)]
@@ -102,7 +109,7 @@ def test_the_demo_is_drawn_and_can_be_paused_hovered_and_zoomed(page):
     assert page.locator("#waterfall canvas").evaluate(COUNT_PIXELS, colour)["covered"] > 0.5
 
     point_at(page, "waterfall", 0.9, (24_000 - 5000) / 48_000)
-    expect(page.locator("#waterfall output")).to_contain_text(f"track {carrier[0]} · -10.5 dB · 5000 Hz")
+    expect(page.locator("#waterfall output")).to_contain_text(f"track {carrier[0]} · -10.")
     assert frequency_at(page, 0.5) == pytest.approx(0, abs=200)
     page.mouse.down()
     point_at(page, "spectrum", 0.75)

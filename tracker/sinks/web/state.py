@@ -96,7 +96,6 @@ class PageState:
             news = range(news.stop)
         rows = [row for row in list(spectra.rows) if row.serial in news] if spectra else []
         clock = units.time_unit(window.time_s, stream.rate_known)
-        headings, table = wording.tone_table(latest, self._truth, _TABLE_ROWS)
         ladder, judged = (
             (spectra.snapshot.ladder.tolist(), spectra.latest.window) if spectra else (window.ladder, window)
         )
@@ -113,7 +112,8 @@ class PageState:
             "spectrum": spectra and _spectrum(spectra, size),
             "ladder": None if ladder is None else {"values": ladder, "order": judged.order, "q1": judged.q1},
             "counts": wording.counts(latest, self._truth),
-            "table": {"headings": headings, "rows": [row._asdict() for row in table]},
+            "tones": wording.tone_table(latest, self._truth, _TABLE_ROWS),
+            "ended": wording.track_table(list(channel.ended)[::-1], stream, named=False),
         }
 
     def _health(
@@ -125,7 +125,7 @@ class PageState:
             pace = wording.Figure("lag", units.duration(board.lag_s))
         else:
             pace = wording.Figure(
-                "time left", "" if progress[1] is None else units.duration(round(progress[1]))
+                "time left", "-" if progress[1] is None else units.duration(round(progress[1]))
             )
         return [
             wording.Figure("rate", wording.board_speed(board)),

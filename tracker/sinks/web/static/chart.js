@@ -1,17 +1,22 @@
 // What the four charts share: their look, their size, the key, the hover read-out and drag to zoom.
 
-export const MUTED = "#94a0b0";
+const MUTED = "#94a0b0";
 const GRID = { stroke: "rgb(148 160 176 / 14%)", width: 1 };
+const STEPS = Array.from({ length: 72 }, (_, i) => Number(`${[1, 2, 5][i % 3]}e${Math.floor(i / 3) - 10}`));
 const FONT = "12px system-ui, sans-serif";
 
 /** An axis. `label` is a string, or a function that gives one. */
-export function axis(label, more = {}) {
-  const values = (u, ticks) => ticks.map((tick) => String(+tick.toPrecision(13)));
-  return { label, values, stroke: MUTED, grid: GRID, ticks: GRID, font: FONT, labelFont: FONT, labelSize: 16, ...more };
+function axis(label, more = {}) {
+  const values = (u, ticks, _axis, _space, step) => {
+    const decimals = Math.min(12, Math.max(0, Math.ceil(-Math.log10(step) - 1e-9)));
+    return ticks.map((tick) => tick.toFixed(decimals));
+  };
+  const look = { stroke: MUTED, grid: GRID, ticks: GRID, font: FONT, labelFont: FONT, labelSize: 16 };
+  return { label, values, incrs: STEPS, ...look, ...more };
 }
 
 export const bottomAxis = (label, more) => axis(label, { size: 28, space: 90, ...more });
-export const leftAxis = (label, more) => axis(label, { size: 66, space: 28, ...more });
+export const leftAxis = (label, more) => axis(label, { size: 72, space: 28, ...more });
 export const WHOLE_NUMBERS = { incrs: [1, 2, 5, 10, 20, 50, 100, 200] };
 
 /** The least and greatest of `values`, each moved out by `margin` of their distance; [0, 1] if there are none. */

@@ -50,9 +50,9 @@ export function ordersChart(view) {
     key: [["━", ORDER, "order"], ["━", Q1, "q1"], ["┅", WMDL, "WMDL"]],
     // The orders often agree, so each line lets the one under it show.
     series: [
-      { paths, stroke: ORDER, width: 4, fill: `${ORDER}22` },
-      { paths, stroke: Q1, width: 2 },
-      { paths, stroke: WMDL, width: 2, dash: [3, 7] },
+      { paths, stroke: ORDER, width: 3, fill: `${ORDER}22` },
+      { paths, stroke: Q1, width: 1.5 },
+      { paths, stroke: WMDL, width: 1.5, dash: [2, 8] },
     ],
     axes: [bottomAxis(() => `Time (${view.state.time_unit})`), leftAxis("Tones", { ...WHOLE_NUMBERS, space: 16 })],
     ranges: {

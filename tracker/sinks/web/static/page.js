@@ -16,7 +16,8 @@ const BLANK = {
   time_unit_s: 1,
   points: [],
   rows: [],
-  table: { headings: [], rows: [] },
+  tones: [[], []],
+  ended: [[], []],
   settings: "",
   counts: "",
 };
@@ -47,6 +48,17 @@ function tableRow(tag, cells) {
   return row;
 }
 
+function showTable(panel, [headings, rows]) {
+  $(`${panel} thead`).replaceChildren(tableRow("th", headings));
+  $(`${panel} tbody`).replaceChildren(
+    ...rows.map(([track, cells]) => {
+      const row = tableRow("td", cells);
+      if (track !== null) row.firstChild.style.color = view.colour(track);
+      return row;
+    }),
+  );
+}
+
 function showState(state) {
   $("#state").textContent = $("#state").dataset.state = state;
 }
@@ -56,14 +68,8 @@ function showText(state) {
   $("#source").textContent = state.source;
   $("#settings").textContent = state.settings;
   $("#counts").textContent = state.counts;
-  $("#tones thead").replaceChildren(tableRow("th", state.table.headings));
-  $("#tones tbody").replaceChildren(
-    ...state.table.rows.map(({ track, cells }) => {
-      const row = tableRow("td", cells);
-      if (track !== null) row.firstChild.style.color = view.colour(track);
-      return row;
-    }),
-  );
+  showTable("#tones", state.tones);
+  showTable("#ended", state.ended);
   $("#health dl").replaceChildren(
     ...state.health.flatMap(([name, value, alarm]) => [
       element("dt", name),

@@ -5,8 +5,8 @@ import { atPixel, bottomAxis, chart, dot, inside, labeller, leftAxis } from "./c
 // Nearly colourless, so that the tracks stand out. Each entry is one pixel's four bytes.
 const SHADES = new Uint32Array(
   Uint8Array.from({ length: 1024 }, (_, i) => {
-    const [dark, light] = [[13, 17, 26, 255], [205, 220, 240, 255]].map((colour) => colour[i % 4]);
-    return dark + (light - dark) * ((i >> 2) / 255) ** 1.2;
+    const [dark, light] = [[13, 17, 26, 255], [175, 190, 210, 255]].map((colour) => colour[i % 4]);
+    return dark + (light - dark) * ((i >> 2) / 255) ** 1.1;
   }).buffer,
 );
 const HOVER_PIXELS = 12;
@@ -31,8 +31,9 @@ function paintSpectra(u, view) {
   const [left, top, width, height] = ["left", "top", "width", "height"].map((name) => Math.round(u.bbox[name]));
   if (!rows.length || width < 1 || height < 1) return;
   const floors = rows.map((row) => row.floor_db).sort((a, b) => a - b);
-  const dark = floors[Math.floor(0.8 * floors.length)] - 6;
-  const limits = [dark, Math.min(Math.max(dark + 35, ...rows.map((row) => row.top_db)), dark + 70)];
+  const strongest = Math.max(...rows.map((row) => row.top_db));
+  const dark = Math.max(floors[Math.floor(0.25 * floors.length)] - 6, strongest - 90);
+  const limits = [dark, Math.max(strongest, dark + 35)];
 
   const image = new ImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer).fill(SHADES[0]);
