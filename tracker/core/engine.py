@@ -5,6 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tracker.core import columns, loop
+from tracker.core.criteria import all_orders
+from tracker.core.detect.detector import new_detector, threshold_for
+from tracker.core.fisher import fisher_rcond
+from tracker.core.ladder import new_ladder, rung_start
+from tracker.core.noise.floor import forget_floor
+from tracker.core.report import Report
+from tracker.core.solver.model import new_window
+from tracker.core.tracks import new_tracks
+
+_BUFFER_ROWS = 4096
+
 
 @dataclass(frozen=True, slots=True)
 class Rungs:
@@ -55,7 +67,36 @@ class Engine:
         min_duration_s: float = 0.0,
         clip_level: float | None = None,
     ) -> None:
-        raise NotImplementedError
+        self._real = real
+        self._false_alarm = false_alarm
+        # The detector always has its usual room: tones left unfitted would bias those that are kept.
+        capacity = max(max_order, min(window // (6 if real else 3), 256)) + 1
+        frame = new_window(window, real, capacity)
+        detector = new_detector(frame, warm_start)
+        classic = criterion != "auto"
+        self._report = Report(
+            least_snr=0.0 if min_snr_db is None else 10 ** (min_snr_db / 10),
+            least_share=0.0 if dynamic_range_db is None else 10 ** (-dynamic_range_db / 10),
+            max_order=max_order,
+            min_duration_s=min_duration_s,
+            order=np.zeros(capacity, int),
+            tones=np.empty(_BUFFER_ROWS + max_order, columns.TONE),
+            events=np.empty(_BUFFER_ROWS // 16 + 4 * capacity, columns.TRACK),
+        )
+        self._channel = loop.Channel(
+            window=frame,
+            detector=detector,
+            ladder=new_ladder(frame, max_order, full_ladder, exact=full_ladder or classic),
+            report=self._report,
+            published=new_tracks(frame) if classic else detector.tracks,
+            criterion=columns.CRITERIA.index(criterion),
+            clip_level=np.inf if clip_level is None else clip_level,
+            last_time_s=np.nan,
+            rung_rows=np.empty(rung_start(max_order + 1) if full_ladder else 0, columns.TONE),
+        )
+        self._full_ladder = full_ladder
+        self._tones, self._events = self._report.tones, self._report.events
+        self.tune(1.0)
 
     def tune(
         self,
@@ -73,7 +114,21 @@ class Engine:
         `gain`. Noise power is reported times `noise_gain`, and SNR times `gain**2 / noise_gain`. Tones
         outside `band_hz`, or at `ignore_hz`, are fitted but neither counted nor reported.
         """
-        raise NotImplementedError
+        channel, report = self._channel, self._report
+        n = channel.window.n
+        report.bin_hz = bin_hz = rate_hz / n
+        report.shift_hz, report.gain, report.noise_gain = shift_hz, gain, noise_gain
+        low, high = 0.0 if self._real else -n / 2, n / 2
+        if band_hz is not None:
+            low, high = (
+                max(low, (band_hz[0] - shift_hz) / bin_hz),
+                min(high, (band_hz[1] - shift_hz) / bin_hz),
+            )
+        report.low, report.high = low, high
+        channel.ladder.band_centre, channel.ladder.band_reach = (low + high) / 2, (high - low) / 2
+        channel.detector.threshold = threshold_for(self._false_alarm, max(high - low, 1.0))
+        ignored = np.nan if ignore_hz is None else (ignore_hz - shift_hz) / bin_hz
+        channel.detector.ignored_freq = 0.0 if self._real else ignored if abs(ignored) <= n / 2 else np.nan
 
     def run(self, samples: np.ndarray, hop: int, windows: np.ndarray) -> Fitted:
         """Fit `len(windows)` windows, the i-th starting at `samples[i * hop]`, and complete their rows.
@@ -81,16 +136,75 @@ class Engine:
         `samples` is contiguous and writable: float64 if real, else complex128. It is left unchanged.
         The core reads the passing of time from `time_s`, so a gap of known length needs no other notice.
         """
-        raise NotImplementedError
+        parts = samples.view(np.float64)
+        done, tones, events = 0, [], []
+        rungs: list[Rungs] | None = [] if self._full_ladder else None
+        while True:
+            rows = windows[done:] if rungs is None else windows[done : done + 1]
+            start = done * hop * (1 if self._real else 2)
+            done += loop.run(self._channel, loop.FIT, parts[start:], hop, rows)
+            tones.append(self._tones[: self._report.tone_count].copy())
+            events.append(self._events[: self._report.event_count].copy())
+            if rungs is not None and len(rows):
+                rungs.append(self._rungs())
+            if done == len(windows):
+                break
+        if len(tones) == 1:
+            return Fitted(tones[0], events[0], rungs)
+        return Fitted(np.concatenate(tones), np.concatenate(events), rungs)
+
+    def _rungs(self) -> Rungs:
+        channel = self._channel
+        n, height = channel.window.n, channel.ladder.height
+        values = channel.ladder.values[: height + 1].copy()
+        if height == 0:  # bad samples or silence
+            orders = dict.fromkeys(columns.CRITERIA, channel.auto_order)
+            count = 0 if channel.auto_order < 0 else channel.ladder.max_order + 1
+            return Rungs(values.repeat(count), np.ones(count), orders, (np.empty(0, columns.TONE),) * count)
+        spans = [slice(rung_start(q), rung_start(q + 1)) for q in range(height + 1)]
+        rows = [channel.rung_rows[span] for span in spans]
+        return Rungs(
+            ladder=values,
+            fisher_rcond=np.array([fisher_rcond(channel.ladder.kept[span], n, self._real) for span in spans]),
+            criteria={"auto": channel.auto_order, **all_orders(values, n, real=self._real)},
+            tones=tuple(row[np.argsort(row["freq_hz"])] for row in rows),
+        )
+
+    def _list_tracks(self, job: int) -> np.ndarray:
+        if not self._channel.published.count:
+            return np.empty(0, columns.TRACK)
+        loop.run(self._channel, job, np.empty(0), 1, np.empty(0, columns.WINDOW))
+        events = self._events[: self._report.event_count]
+        return events[np.argsort(events["track"])]
 
     def forget(self) -> np.ndarray:
         """Drop all history, and return the TRACK rows that this ends. Track ids go on counting."""
-        raise NotImplementedError
+        ended = self._list_tracks(loop.END_TRACKS)
+        channel, detector = self._channel, self._channel.detector
+        channel.published.count = detector.tracks.count = 0
+        channel.last_time_s = np.nan
+        detector.gathered[:] = detector.taper_for = detector.last_level = 0.0
+        forget_floor(detector.floor)
+        return ended
 
     def live_tracks(self) -> np.ndarray:
         """TRACK rows of the tracks that were announced and have not ended."""
-        raise NotImplementedError
+        return self._list_tracks(loop.LIST_TRACKS)
 
     def view(self) -> View:
         """The last window's spectrum, floor and ladder."""
-        raise NotImplementedError
+        channel, report = self._channel, self._report
+        window, floor = channel.window, channel.detector.floor
+        size = len(floor.spectrum.padded)
+        taper = np.sin(np.pi * (np.arange(window.n) + 0.5) / window.n) ** 2  # Hann, so that the floor shows
+        samples = np.nan_to_num(window.re + 1j * window.im, posinf=0.0, neginf=0.0)
+        scale = report.gain * (2 if self._real else 1) / taper.sum()
+        spectrum = np.abs(np.fft.fft(samples * taper, size) * scale) ** 2
+        points = np.arange(size // 2 + 1) if self._real else np.arange(-size // 2, size // 2)
+        noise = floor.level * (0.5 if self._real else 1) * (taper**2).sum() * scale**2
+        return View(
+            freq_hz=report.shift_hz + points * report.bin_hz * window.n / size,
+            spectrum=spectrum[points],
+            floor=noise * np.interp(points % size, 2 * np.arange(floor.cells), floor.shape),
+            ladder=channel.ladder.values[: channel.ladder.height + 1].copy(),
+        )

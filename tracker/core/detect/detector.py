@@ -1,0 +1,173 @@
+"""The detector's state, and how it weighs one explanation of a window against another.
+
+An explanation's score is its residual energy in units of the noise, plus a price for each thing that it assumes.
+"""
+
+import math
+
+import numpy as np
+
+from tracker.core.compile import kernel
+from tracker.core.noise.floor import Floor, floor_at, new_floor, significance
+from tracker.core.noise.spectrum import Spectrum, new_spectrum
+from tracker.core.solver.gate import edge_price, noise_while_on, samples_on
+from tracker.core.solver.model import Fit, Tone, Window, new_fit, norm
+from tracker.core.state import Floats, State
+from tracker.core.tracks import (
+    DOUBT_LIMIT,
+    Tracks,
+    doubt_after,
+    is_confirmed,
+    is_established,
+    is_varying,
+    new_tracks,
+)
+
+_NEIGHBOUR_PRICE = 12.0
+"""A tone beside another was not searched for over the whole band, so it may cost less than the threshold."""
+_SHORTEST_BURST = 6
+
+
+class Detector(State):
+    fit: Fit
+    origin: Fit
+    best: Fit
+    spectrum: Spectrum
+    trial_spectrum: Spectrum
+    floor: Floor
+    tracks: Tracks
+    threshold: float
+    """The significance that noise passes with the chance `false_alarm` per window."""
+    warm_start: bool
+    ignored_freq: float
+    """NaN for none."""
+    last_level: float
+    taper_for: float
+    """Time left for which to keep the taper on."""
+    least_noise: float
+    busy: bool
+    """The residual may hold many tones, so its mean is no measure of the noise."""
+    cut_short: bool
+    rough: Floats
+    """A floor for each block that unfitted tones do not lift."""
+    block_least: Floats
+    peak_freq: Floats
+    peak_power: Floats
+    peak_noise: Floats
+    gathered: Floats
+    """A CUSUM over past windows at each point of the spectrum."""
+
+
+def new_detector(window: Window, warm_start: bool) -> Detector:
+    spectrum = new_spectrum(window)
+    floor = new_floor(spectrum)
+    peak_freq, peak_power, peak_noise = np.zeros((3, 2 * len(window.gap)))
+    return Detector(
+        fit=new_fit(window),
+        origin=new_fit(window),
+        best=new_fit(window),
+        spectrum=spectrum,
+        trial_spectrum=new_spectrum(window),
+        floor=floor,
+        tracks=new_tracks(window),
+        warm_start=warm_start,
+        rough=np.zeros(floor.cells),
+        block_least=np.zeros(floor.cells),
+        peak_freq=peak_freq,
+        peak_power=peak_power,
+        peak_noise=peak_noise,
+        gathered=np.zeros(spectrum.points + 2),
+    )
+
+
+def threshold_for(false_alarm: float, bins: float) -> float:
+    """Solve bins sqrt(pi x / 3) exp(-x) = false_alarm: Rice's rate for peaks of a periodogram above x."""
+    x = 10.0
+    for _ in range(8):
+        x = max(1.0, math.log((bins * math.sqrt(math.pi * x / 3) + 1) / -math.log1p(-false_alarm)))
+    return x
+
+
+@kernel
+def term_price(detector: Detector, tone: Tone, degree: int, envelope: bool) -> float:
+    """What a term of a tone's shape must explain."""
+    if envelope and tone.track >= 0 and is_varying(detector.tracks.rows[tone.track]):
+        return 2.0
+    return 7.0 if degree == (1 if envelope else 2) else 9.0
+
+
+@kernel
+def gate_price(detector: Detector, tone: Tone) -> float:
+    return 4.0 + (tone.segments - 1) * edge_price(detector.fit.window) if tone.segments else 0.0
+
+
+@kernel
+def _price(detector: Detector, tone: Tone) -> float:
+    price = min(detector.threshold, _NEIGHBOUR_PRICE)
+    if tone.track >= 0 and is_established(detector.tracks.rows[tone.track]):
+        price *= 0.5
+    for degree in range(2, tone.phase_degree + 1):
+        price += term_price(detector, tone, degree, False)
+    for degree in range(1, tone.envelope_degree + 1):
+        price += term_price(detector, tone, degree, True)
+    # A steep envelope is a rarer thing than the beat of two tones, which it can pass for.
+    return price + min(3.0 * tone.shape[1].real ** 2, 8.0) + gate_price(detector, tone)
+
+
+@kernel
+def score(detector: Detector, noise: float) -> float:
+    fit = detector.fit
+    total = fit.rss / noise
+    for k in range(fit.count):
+        total += _price(detector, fit.tones[k])
+    return total
+
+
+@kernel
+def noise_at(detector: Detector, freq: float, without: float) -> tuple[float, float]:
+    noise, dof = floor_at(detector.floor, freq, without)
+    return max(noise, detector.least_noise), dof
+
+
+@kernel
+def weigh(detector: Detector, tone: Tone) -> None:
+    """Set a tone's `floor` and `significance`."""
+    noise, dof = noise_at(detector, tone.freq, 0.0)
+    tone.floor = noise
+    if tone.segments:
+        # A burst of noise must not pass for a burst of tone.
+        noise *= max(1.0, noise_while_on(detector.fit, tone))
+        tone.significance = significance(tone.energy, noise, dof) - gate_price(detector, tone)
+        if samples_on(detector.fit.window, tone) < _SHORTEST_BURST and not _is_expected_pulse(detector, tone):
+            tone.significance = 0.0
+    else:
+        tone.significance = significance(tone.energy, noise, dof)
+
+
+@kernel
+def _is_expected_pulse(detector: Detector, tone: Tone) -> bool:
+    if tone.track < 0:
+        return False
+    track = detector.tracks.rows[tone.track]
+    return track.keyed > 0.0 and 0.25 * norm(track.amp) < norm(tone.amp) < 4.0 * norm(track.amp)
+
+
+@kernel
+def is_held(detector: Detector, tone: Tone) -> bool:
+    """Whether past windows vouch for a tone that this one alone might not show."""
+    if tone.gathered:
+        return True
+    if tone.track < 0 or tone.segments:
+        return False
+    tracks = detector.tracks
+    track = tracks.rows[tone.track]
+    if not track.present or not (is_confirmed(track) or track.gathered):
+        return False
+    return doubt_after(tracks, track, tone.energy / tone.floor) < DOUBT_LIMIT
+
+
+@kernel
+def out_of_time(detector: Detector) -> bool:
+    """Whether the window has had its share of work. If so, it is marked as cut short."""
+    detector.cut_short |= detector.fit.window.work > 3000 + 300 * detector.fit.count
+    return detector.cut_short

@@ -1,0 +1,184 @@
+"""Explains the peaks of the residual. It errs towards too many tones, since unfitted ones hide the floor."""
+
+import math
+
+import numpy as np
+
+from tracker.core.compile import kernel
+from tracker.core.detect.contest import contest, try_keying
+from tracker.core.detect.detector import Detector, noise_at, out_of_time
+from tracker.core.noise.floor import BLOCK, block_count, block_span, cell_of, median_of_five, significance
+from tracker.core.noise.spectrum import count_above, is_peak, peak_at, power_near, strongest
+from tracker.core.solver.edit import add, remove, settle
+from tracker.core.solver.gram import half_width
+from tracker.core.solver.model import distance, is_full, offset_between
+
+_LEAST_OF_BLOCK = 0.3
+"""The usual least of a block's cells, over their mean."""
+_COMB = 4.5
+"""Peaks this far over the rough floor are tried when they come in numbers: a dense comb shows no more."""
+_LOBE_BINS = 2.5
+_KEYING_BINS = 20.0
+
+
+@kernel
+def _rough_floor(detector: Detector) -> None:
+    """A floor for each block from the gaps between peaks: noisy, but blind to tones not yet fitted."""
+    floor, least = detector.floor, detector.block_least
+    blocks = block_count(floor)
+    for block in range(blocks):
+        start, stop = block_span(floor, block)
+        least[block] = np.inf
+        for cell in range(start, stop):
+            if floor.room[cell] > 0.7:
+                least[block] = min(least[block], floor.ratio[cell])
+    for block in range(blocks):
+        middle = min(max(block, 2), blocks - 3) if detector.fit.window.real and blocks >= 5 else block
+        typical = median_of_five(
+            least[(middle - 2) % blocks],
+            least[(middle - 1) % blocks],
+            least[middle],
+            least[(middle + 1) % blocks],
+            least[(middle + 2) % blocks],
+        )
+        detector.rough[block] = typical / _LEAST_OF_BLOCK
+
+
+@kernel
+def _insert_peak(detector: Detector, count: int, freq: float, power: float, noise: float) -> int:
+    """Keep the list sorted by falling power, dropping the weakest if it is full."""
+    freqs, powers, noises = detector.peak_freq, detector.peak_power, detector.peak_noise
+    if count == len(powers) and power <= powers[count - 1]:
+        return count
+    i = min(count, len(powers) - 1)
+    while i and powers[i - 1] < power:
+        freqs[i], powers[i], noises[i] = freqs[i - 1], powers[i - 1], noises[i - 1]
+        i -= 1
+    freqs[i], powers[i], noises[i] = freq, power, noise
+    return min(count + 1, len(powers))
+
+
+@kernel
+def _list_peaks(detector: Detector) -> int:
+    """List the peaks that may be significant, each with the most lenient noise estimate that is at hand."""
+    floor, spectrum, threshold = detector.floor, detector.spectrum, detector.threshold
+    dof = max(floor.room_sums[floor.cells] * floor.cell_dof, 1.0)
+    # The level includes the peak that is being tested, and the grid may miss a fifth of that peak.
+    calm_limit = -0.7 * floor.level * dof * math.expm1(-threshold / dof)
+    if detector.busy:
+        _rough_floor(detector)
+    count = 0
+    for block in range(block_count(floor)):
+        rough = detector.rough[block] if detector.busy else np.inf
+        limit = min(calm_limit, 0.8 * _COMB * rough)
+        start, stop = block_span(floor, block)
+        for cell in range(start, stop):
+            if floor.ratio[cell] < 0.4 * limit:
+                continue
+            for point in range(2 * cell, min(2 * cell + 2, spectrum.points)):
+                if spectrum.power[point + 1] * floor.inverse_shape[cell] > limit and is_peak(spectrum, point):
+                    freq, power = peak_at(spectrum, point)
+                    noise, local_dof = noise_at(detector, freq, power)
+                    lenient = max(rough * floor.shape[cell_of(floor, freq)], detector.least_noise)
+                    if significance(power, noise, local_dof) > 0.85 * threshold:
+                        count = _insert_peak(
+                            detector, count, freq, power, min(noise, lenient, power / threshold)
+                        )
+                    elif power > _COMB * lenient and power > threshold * detector.least_noise:
+                        count = _insert_peak(detector, count, freq, power, lenient)
+    return count
+
+
+@kernel
+def _is_worth_trying(detector: Detector, count: int, i: int) -> bool:
+    """False for a peak that may be the sidelobe of a stronger one, or that is faint and has no company."""
+    freq, power, company = detector.peak_freq[i], detector.peak_power[i], -1
+    for other in range(count):
+        apart = distance(detector.fit.window, freq, detector.peak_freq[other])
+        if other < i and (apart < 1.5 or power * apart * apart < 0.4 * detector.peak_power[other]):
+            return False
+        company += apart < 2 * BLOCK
+    return company >= 4 or power > 0.8 * detector.threshold * detector.peak_noise[i]
+
+
+@kernel
+def _find_host(detector: Detector, freq: float, power: float) -> tuple[int, bool]:
+    """The tone whose changes could have left this peak, or -1; and whether the peak lies in its lobe."""
+    fit = detector.fit
+    host, near, most = -1, False, 0.0
+    for k in range(fit.count):
+        tone = fit.tones[k]
+        offset = offset_between(fit.window, freq, tone.freq)
+        if tone.nuisance or abs(offset) > _KEYING_BINS or tone.energy < 0.5 * power:
+            continue
+        in_lobe = abs(offset) < _LOBE_BINS + half_width(tone)
+        claim = tone.energy / (1.0 + offset * offset)
+        # Keying leaves as much on one side of the carrier as on the other.
+        if claim > most and (
+            in_lobe or 0.4 < power_near(detector.spectrum, tone.freq - offset) / power < 2.5
+        ):
+            host, near, most = k, in_lobe, claim
+    return host, near
+
+
+@kernel
+def _silence_around(detector: Detector, count: int, first: int, freq: float, reach: float) -> None:
+    """Leave to the next round the peaks that a change to a tone may have removed."""
+    for i in range(first, count):
+        if distance(detector.fit.window, detector.peak_freq[i], freq) < reach:
+            detector.peak_noise[i] = np.inf
+
+
+@kernel
+def _explain(detector: Detector, count: int, i: int, impulsive: bool) -> bool:
+    fit = detector.fit
+    freq, power, noise = detector.peak_freq[i], detector.peak_power[i], detector.peak_noise[i]
+    host, near = _find_host(detector, freq, power)
+    if host >= 0 and not out_of_time(detector):
+        tone = fit.tones[host]
+        if not tone.gate_tried and not tone.segments and not near and try_keying(detector, host, noise):
+            _silence_around(detector, count, i, freq, np.inf)
+            return True
+        if near:
+            _silence_around(detector, count, i, tone.freq, 2.0 * _LOBE_BINS + half_width(tone))
+            if power < 2.0 * tone.contested:
+                return False
+            settle(fit)
+            if contest(detector, host, -1, noise):
+                if fit.tones[host].segments:
+                    _silence_around(detector, count, i, freq, np.inf)
+                return True
+            fit.tones[host].contested = power
+            return False
+    if is_full(fit) or (host >= 0 and near):
+        return False
+    k = add(fit, freq)
+    fit.tones[k].floor = noise
+    if fit.tones[k].energy < 0.25 * power:  # an earlier change has taken it
+        remove(fit, k)
+        return False
+    if impulsive and i == 0 and try_keying(detector, k, noise):
+        _silence_around(detector, count, i, freq, np.inf)
+    return True
+
+
+@kernel
+def grow(detector: Detector, impulsive: bool, look_ahead: bool) -> bool:
+    """Explain the residual's peaks, or with `look_ahead` its highest if none stands out. True on any change."""
+    fit = detector.fit
+    count = _list_peaks(detector)
+    for k in range(fit.count):
+        fit.tones[k].gate_tried = False
+    changed = False
+    for i in range(count):
+        if detector.peak_noise[i] < np.inf and _is_worth_trying(detector, count, i):
+            changed |= _explain(detector, count, i, impulsive)
+    if look_ahead and not changed:
+        freq, power = strongest(detector.spectrum, 0.0, np.inf, np.inf)
+        if power > detector.threshold * detector.least_noise:
+            noise = max(
+                min(noise_at(detector, freq, power)[0], power / detector.threshold), detector.least_noise
+            )
+            _insert_peak(detector, 0, freq, power, noise)
+            changed = _explain(detector, 1, 0, impulsive)
+    return changed

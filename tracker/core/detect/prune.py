@@ -1,0 +1,169 @@
+"""Once the residual shows the true floor, takes back whatever does not stand out of it."""
+
+import math
+
+import numpy as np
+
+from tracker.core.compile import kernel
+from tracker.core.detect.contest import contest, trim
+from tracker.core.detect.detector import Detector, is_held, out_of_time
+from tracker.core.solver.edit import remove
+from tracker.core.solver.gram import half_width
+from tracker.core.solver.model import Tone, distance, norm, offset_between
+from tracker.core.tracks import is_established
+
+_CROWD_GAP = 4.0
+
+
+@kernel
+def _is_vouched_for(detector: Detector, tone: Tone) -> bool:
+    return tone.nuisance or (tone.track >= 0 and is_established(detector.tracks.rows[tone.track]))
+
+
+@kernel
+def _remove_doomed(detector: Detector) -> bool:
+    fit = detector.fit
+    before = fit.count
+    for k in range(before - 1, -1, -1):
+        if fit.tones[k].doomed:
+            remove(fit, k)
+    return fit.count < before
+
+
+@kernel
+def drop_insignificant(detector: Detector, threshold: float) -> bool:
+    """Remove tones under the threshold. Of two that share their energy only the lesser goes, for now."""
+    fit = detector.fit
+    for k in range(fit.count):
+        tone = fit.tones[k]
+        tone.doomed = not (tone.nuisance or tone.significance > threshold or is_held(detector, tone))
+        for other in range(k if tone.doomed else 0):
+            neighbour = fit.tones[other]
+            if neighbour.doomed and distance(fit.window, tone.freq, neighbour.freq) < 1.0:
+                (neighbour if neighbour.energy > tone.energy else tone).doomed = False
+    return _remove_doomed(detector)
+
+
+@kernel
+def trim_shapes(detector: Detector) -> bool:
+    changed = False
+    for k in range(detector.fit.count):
+        changed |= trim(detector, k, detector.fit.tones[k].floor)
+    return changed
+
+
+@kernel
+def _is_as_expected(detector: Detector, tone: Tone) -> bool:
+    if not _is_vouched_for(detector, tone):
+        return False
+    track = detector.tracks.rows[tone.track]
+    return (
+        0.8 < norm(tone.amp) / norm(track.amp) < 1.25
+        and distance(detector.fit.window, tone.freq, track.freq) < 0.1
+    )
+
+
+@kernel
+def merge_neighbours(detector: Detector) -> bool:
+    """Ask of each new or changing pair whether it is one tone that moves. True after the first that is."""
+    fit = detector.fit
+    for k in range(fit.count):
+        tone = fit.tones[k]
+        if tone.nuisance or tone.merge_tried or tone.gathered:
+            continue
+        host, most = -1, 0.0
+        for other in range(fit.count):
+            neighbour = fit.tones[other]
+            apart = distance(fit.window, tone.freq, neighbour.freq)
+            if (
+                apart < 8.0
+                and other != k
+                and not neighbour.nuisance
+                and norm(neighbour.amp) >= norm(tone.amp)
+            ):
+                claim = norm(neighbour.amp) / (1.0 + apart * apart)
+                if apart < 2.0 + half_width(neighbour) + half_width(tone) and claim > most:
+                    host, most = other, claim
+        if host < 0 or (_is_as_expected(detector, tone) and _is_as_expected(detector, fit.tones[host])):
+            continue
+        tone.merge_tried = True
+        # Scores are in units of an estimated floor, which the significance has allowed for.
+        noise = tone.floor * min(max(tone.energy / (tone.floor * max(tone.significance, 1.0)), 1.0), 1.2)
+        if not out_of_time(detector) and contest(detector, host, k, noise):
+            return True
+    return False
+
+
+@kernel
+def _crowd_about(detector: Detector, first: int) -> int:
+    """Mark as doomed the new tones chained to this one by short gaps, and count them."""
+    fit = detector.fit
+    fit.tones[first].doomed, size, grown = True, 1, True
+    while grown:
+        grown = False
+        for k in range(fit.count):
+            tone = fit.tones[k]
+            if tone.doomed or (_is_vouched_for(detector, tone) and tone.nuisance):
+                continue
+            for other in range(fit.count):
+                member = fit.tones[other]
+                if member.doomed and distance(fit.window, tone.freq, member.freq) < _CROWD_GAP:
+                    tone.doomed = grown = True
+                    size += 1
+                    break
+    return size
+
+
+@kernel
+def _is_noise(detector: Detector, centre: float) -> bool:
+    """Whether a band of noise describes the doomed tones more briefly than they describe themselves.
+
+    Any that stand far out of that band are spared.
+    """
+    fit = detector.fit
+    while True:
+        size, total, as_tones, noise, loudest, low, high = 0.0, 0.0, 0.0, 0.0, -1, np.inf, -np.inf
+        most = 0.0
+        for k in range(fit.count):
+            tone = fit.tones[k]
+            if tone.doomed:
+                energy = min(norm(tone.amp) * fit.window.n, 4.0 * tone.energy)
+                terms = tone.phase_degree + tone.envelope_degree + tone.segments
+                size += 0.5 + 0.5 * terms
+                total += energy
+                noise = max(noise, tone.floor)
+                as_tones += (1.0 + 0.5 * terms) * math.log1p(energy / tone.floor) + 3.0
+                offset = offset_between(fit.window, tone.freq, centre)
+                low, high = min(low, offset - half_width(tone)), max(high, offset + half_width(tone))
+                if energy > most:
+                    loudest, most = k, energy
+        if size < 3.0 or loudest < 0:
+            return False
+        span = high - low + 1.0
+        if most * span > 2.0 * detector.threshold * (total - most):
+            fit.tones[loudest].doomed = False
+            continue
+        # A window's sidelobes give a loud band more degrees of freedom than it has bins.
+        cost = math.log1p(total / (span * noise))
+        return (span + 0.35 * cost) * cost + 4.0 < as_tones
+
+
+@kernel
+def drop_crowds(detector: Detector) -> bool:
+    """Remove tones packed so closely that they are better taken for a hump of noise or a carrier's skirt."""
+    fit = detector.fit
+    for k in range(fit.count):
+        fit.tones[k].crowd_tried = False
+    for first in range(fit.count):
+        if fit.tones[first].crowd_tried or _is_vouched_for(detector, fit.tones[first]):
+            continue
+        _crowd_about(detector, first)
+        for k in range(fit.count):
+            tone = fit.tones[k]
+            tone.crowd_tried |= tone.doomed
+            tone.doomed &= not _is_vouched_for(detector, tone)
+        if _is_noise(detector, fit.tones[first].freq):
+            return _remove_doomed(detector)
+        for k in range(fit.count):
+            fit.tones[k].doomed = False
+    return False

@@ -1,0 +1,189 @@
+"""One window from start to finish: carry the last window's tones over, grow, prune, and learn."""
+
+import math
+
+import numpy as np
+
+from tracker.core.compile import kernel
+from tracker.core.detect.contest import key
+from tracker.core.detect.detector import Detector, out_of_time, weigh
+from tracker.core.detect.gather import add_gathered, gather
+from tracker.core.detect.grow import grow
+from tracker.core.detect.prune import drop_crowds, drop_insignificant, merge_neighbours, trim_shapes
+from tracker.core.noise.artefacts import blank_clicks, is_impulsive, rounding_energy, set_taper
+from tracker.core.noise.floor import cell_of, deep_share, learn, survey
+from tracker.core.noise.spectrum import transform
+from tracker.core.solver.edit import lift, remove, settle
+from tracker.core.solver.model import LEGENDRE, append, distance, fold, is_full, make_steady, norm, restart
+from tracker.core.tracks import WEAK, is_confirmed, match, update
+
+TOLERANCE = 0.01
+"""In log likelihood: estimates end within about a tenth of their standard deviation of the optimum."""
+_GROWING_ROUNDS, _ROUNDS = 14, 60
+_TAPER_DEPTH = 60.0
+"""Noise this many times under the mean would be lost in the leakage of the rest."""
+_SHORT_CELLS = 40
+
+
+@kernel
+def _carry_over(detector: Detector) -> None:
+    """Start from the tones that the tracks expect. A cold start takes only those that no search could find."""
+    fit, tracks = detector.fit, detector.tracks
+    if not math.isnan(detector.ignored_freq):
+        tone = fit.tones[append(fit, detector.ignored_freq)]
+        tone.nuisance, tone.phase_degree = True, 0
+    for index in range(tracks.count):
+        track = tracks.rows[index]
+        weak = track.strength < WEAK and (is_confirmed(track) or track.gathered) and track.keyed <= 0.0
+        if track.present and (detector.warm_start or weak) and not is_full(fit):
+            tone = fit.tones[append(fit, track.freq)]
+            tone.track, tone.amp = index, track.amp
+            tone.phase_degree, tone.envelope_degree = (
+                0 if weak else track.phase_degree,
+                0 if weak else track.envelope_degree,
+            )
+            if tone.phase_degree > 1:
+                tone.shape[2] = 0.25j * np.pi * track.rate
+                tone.amp *= complex(
+                    math.cos(LEGENDRE[2] * tone.shape[2].imag), math.sin(LEGENDRE[2] * tone.shape[2].imag)
+                )
+            if tone.envelope_degree:
+                tone.shape[1] = track.decay
+            fold(fit.window, tone)
+
+
+@kernel
+def _expect_pulses(detector: Detector) -> None:
+    """Gate the tracks that were keyed lately, even absent ones: a pulse's first samples show in no spectrum."""
+    fit, tracks, floor = detector.fit, detector.tracks, detector.floor
+    for index in range(tracks.count):
+        track = tracks.rows[index]
+        if track.keyed <= 0.0 or not is_confirmed(track) or out_of_time(detector):
+            continue
+        host, clear = -1, not is_full(fit)
+        for k in range(fit.count):
+            if fit.tones[k].track == index:
+                host = k
+            elif distance(fit.window, fit.tones[k].freq, track.freq) < 1.0:
+                clear = False
+        carried = host >= 0
+        if not carried:
+            if not clear:
+                continue
+            host = append(fit, track.freq)
+            fit.tones[host].track = index
+        tone = fit.tones[host]
+        tone.freq = track.freq
+        noise = max(detector.last_level * floor.shape[cell_of(floor, tone.freq)], detector.least_noise)
+        if not key(detector, host, noise, math.sqrt(norm(track.amp)), 0.6):
+            lift(fit, host)
+            tone.segments = 0
+            if not carried:
+                remove(fit, host)
+
+
+@kernel
+def _look(detector: Detector) -> bool:
+    """Settle the fit, measure the floor from what it leaves, and weigh each tone. True if that is impulsive."""
+    fit, floor = detector.fit, detector.floor
+    settle(fit)
+    impulsive = is_impulsive(fit)
+    if impulsive and blank_clicks(fit):
+        settle(fit)
+        impulsive = is_impulsive(fit)
+    detector.least_noise = max(detector.least_noise, rounding_energy(fit) / detector.threshold)
+    transform(detector.spectrum, fit)
+    survey(floor, fit)
+    for k in range(fit.count):
+        weigh(detector, fit.tones[k])
+    return impulsive
+
+
+@kernel
+def _search(detector: Detector) -> None:
+    fit, floor = detector.fit, detector.floor
+    growing, changed, looks_ahead = True, False, 0
+    for round_ in range(_ROUNDS):
+        impulsive = _look(detector)
+        if changed or not detector.warm_start:
+            match(detector.tracks, fit)
+        if growing:
+            detector.busy = changed or floor.surprised or floor.level > 1.5 * detector.last_level
+            # A short burst lifts its own floor, and in a short window so do a few tones.
+            ahead = detector.busy and looks_ahead < (2 if floor.cells <= _SHORT_CELLS else int(impulsive))
+            dropped = round_ == 0 and drop_insignificant(detector, 1.5)
+            if dropped or (round_ < _GROWING_ROUNDS and grow(detector, impulsive, False)):
+                changed = True
+                continue
+            if ahead and grow(detector, impulsive, True):
+                changed, looks_ahead = True, looks_ahead + 1
+                continue
+            growing = False
+            if add_gathered(detector):
+                changed = True
+                continue
+        if not (
+            drop_insignificant(detector, detector.threshold)
+            or trim_shapes(detector)
+            or merge_neighbours(detector)
+            or drop_crowds(detector)
+        ):
+            return
+        changed = True
+    detector.cut_short = True
+    _look(detector)
+
+
+@kernel
+def _wants_taper(detector: Detector) -> bool:
+    floor = detector.floor
+    if detector.fit.tapered:
+        if floor.lowest * _TAPER_DEPTH < 2.0:
+            detector.taper_for = 4.0
+        return False
+    return (floor.surprised or floor.lowest * _TAPER_DEPTH < 1.0) and deep_share(floor, _TAPER_DEPTH) > 0.1
+
+
+@kernel
+def _polish(detector: Detector) -> None:
+    """Free the frequencies of weak tones that this window does show, and pin a real tone that sits on Nyquist."""
+    fit = detector.fit
+    nyquist = 0.5 * fit.window.n
+    for k in range(fit.count):
+        tone = fit.tones[k]
+        if tone.phase_degree == 0 and not tone.nuisance and tone.energy > 4.0 * tone.floor:
+            tone.phase_degree, tone.slack = 1, np.inf
+        elif fit.window.real and nyquist - tone.freq < min(
+            0.3, 0.02 + 2.0 * math.sqrt(tone.freq_var * tone.floor)
+        ):
+            lift(fit, k)
+            make_steady(tone)
+            tone.freq, tone.phase_degree, tone.amp = nyquist, 0, 0.0
+    settle(fit)
+
+
+@kernel
+def detect(detector: Detector) -> None:
+    """Leave the window's tones in `detector.fit`, and remember them and the floor."""
+    fit, floor, tracks = detector.fit, detector.floor, detector.tracks
+    restart(fit)
+    fit.tolerance = TOLERANCE * max(floor.lowest, 1e-4)
+    detector.least_noise = fit.window.least_energy / detector.threshold
+    detector.cut_short = False
+    detector.taper_for -= tracks.elapsed
+    if detector.taper_for > 0.0:
+        set_taper(fit, True)
+    _carry_over(detector)
+    _expect_pulses(detector)
+    _search(detector)
+    if floor.level > detector.least_noise and _wants_taper(detector):
+        detector.taper_for = max(4.0, 2.5 * tracks.elapsed)
+        set_taper(fit, True)
+        fit.tolerance = TOLERANCE * 1e-3
+        _search(detector)
+    _polish(detector)
+    update(tracks, fit)
+    if floor.level > 1e-3 * detector.least_noise:
+        learn(floor, tracks.novelty)
+        gather(detector)
+    detector.last_level = floor.level

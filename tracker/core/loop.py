@@ -1,0 +1,185 @@
+"""The compiled loop over the windows of a block."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+
+from tracker.core import columns
+from tracker.core.compile import entry, kernel
+from tracker.core.criteria import classic_order
+from tracker.core.detect.detector import Detector, weigh
+from tracker.core.detect.search import detect
+from tracker.core.ladder import Ladder, climb, rung_start
+from tracker.core.report import (
+    Report,
+    ToneRows,
+    WindowRow,
+    choose,
+    is_trend,
+    write_event,
+    write_shown,
+    write_tone,
+)
+from tracker.core.solver.model import Fit, Window, fill
+from tracker.core.solver.waves import sum_of_squares
+from tracker.core.state import Floats, State, copy_row
+from tracker.core.tracks import Tracks, drop, has_expired, predict, update
+
+_Q1, _WMDL = columns.CRITERIA.index("q1"), columns.CRITERIA.index("wmdl")
+_TINY, _HUGE = 1e-140, 1e140
+"""Energies whose squares can still be held."""
+
+FIT, LIST_TRACKS, END_TRACKS = range(3)
+
+
+class Channel(State):
+    window: Window
+    detector: Detector
+    ladder: Ladder
+    report: Report
+    published: Tracks
+    """The detector's own tracks, unless another criterion chooses the tones."""
+    criterion: int
+    clip_level: float
+    last_time_s: float
+    auto_order: int
+    rung_rows: ToneRows
+    """With the full ladder, the tones of every rung of the last window."""
+
+
+@kernel
+def _load(channel: Channel, samples: Floats) -> int:
+    """Split the window's samples into parts and measure them. Return the flags that they earn."""
+    window = channel.window
+    re, im, level, clipped = window.re, window.im, channel.clip_level, 0
+    if level < np.inf:
+        for i in range(len(samples)):
+            clipped += abs(samples[i]) >= level
+    if window.real:
+        total = 0.0
+        for i in range(len(re)):
+            total += samples[i]
+        mean = window.mean = total / window.n
+        for i in range(len(re)):
+            re[i] = samples[i] - mean
+    else:
+        for i in range(len(re)):
+            re[i], im[i] = samples[2 * i], samples[2 * i + 1]
+    window.energy = sum_of_squares(re, im)
+    # Enough to cover the rounding of single-precision samples.
+    window.least_energy = max(1e-13 * window.energy + 4e-15 * window.n * window.mean**2, _TINY)
+    window.work = 0
+    return (columns.CLIPPED if clipped else 0) | (0 if window.energy < _HUGE else columns.BAD_SAMPLES)
+
+
+@kernel
+def _pass_time(channel: Channel, tracks: Tracks, elapsed: float, hop: float) -> None:
+    predict(tracks, elapsed)
+    for index in range(tracks.count - 1, -1, -1):
+        if has_expired(tracks, tracks.rows[index], hop):
+            if tracks.rows[index].announced:
+                write_event(channel.report, tracks.rows[index], True)
+            drop(tracks, index)
+
+
+@kernel
+def _rung_as_fit(channel: Channel, q: int) -> Fit:
+    """Rung q's tones, weighed against the detector's floor."""
+    ladder = channel.ladder
+    fit, kept = ladder.other, ladder.kept[rung_start(q) :]
+    fit.count, fit.rss = q, ladder.rss[q]
+    for k in range(q):
+        copy_row(fit.tones[k], kept[k])
+        fit.tones[k].gathered = False
+        weigh(channel.detector, fit.tones[k])
+    return fit
+
+
+@kernel
+def _offset(fit: Fit) -> float:
+    """The fitted mean, with any trend that is not reported as a tone."""
+    offset = fit.tones[0].amp.real
+    for k in range(fit.count):
+        tone = fit.tones[k]
+        if is_trend(fit, tone):
+            offset += tone.amp.real * math.sin(np.pi * tone.freq + 1e-9) / (np.pi * tone.freq + 1e-9)
+    return offset
+
+
+@kernel
+def _analyse(channel: Channel, row: WindowRow) -> None:
+    window, detector, ladder, report = channel.window, channel.detector, channel.ladder, channel.report
+    detect(detector)
+    fit = detector.fit
+    climb(ladder, fit, detector.spectrum)
+    values = ladder.values[: ladder.height + 1]
+    row.q1 = classic_order(values, _Q1, window.n, 3.0, window.real)
+    row.wmdl = classic_order(values, _WMDL, window.n, 3.0, window.real)
+    channel.auto_order, saturated = choose(report, fit)
+    offset = _offset(fit) if window.real else np.nan
+    for q in range(ladder.height + 1 if ladder.full else 0):
+        rung = _rung_as_fit(channel, q)
+        for k in range(q):
+            write_tone(report, rung, rung.tones[k], channel.rung_rows[rung_start(q) + k])
+    if channel.criterion:
+        q = classic_order(values, channel.criterion, window.n, 3.0, window.real)
+        fit = _rung_as_fit(channel, q)
+        update(channel.published, fit)
+        saturated, offset = choose(report, fit)[1], ladder.offsets[q] if window.real else np.nan
+    write_shown(report, fit, channel.published, row)
+    row.flags |= (columns.SATURATED if saturated else 0) | (columns.UNCONVERGED if detector.cut_short else 0)
+    row.offset = window.mean + offset
+    spent = (3.0 if window.real else 1.5) * row.order + (1.0 if window.real else 0.0)
+    row.noise_power = report.noise_gain * fit.rss / max(window.power_sums[int(fit.tapered), 0] - spent, 1.0)
+
+
+@kernel
+def _fit_window(channel: Channel, samples: Floats, row: WindowRow, hop: float) -> None:
+    window, detector, ladder = channel.window, channel.detector, channel.ladder
+    elapsed = (row.time_s - channel.last_time_s) * channel.report.bin_hz
+    # Whole samples, so that results do not depend on how far into the stream they are.
+    elapsed = max(np.rint(elapsed * window.n), 1.0) / window.n if elapsed > 0.0 else hop
+    channel.last_time_s = row.time_s
+    _pass_time(channel, detector.tracks, elapsed, hop)
+    if channel.criterion:
+        _pass_time(channel, channel.published, elapsed, hop)
+    row.flags |= _load(channel, samples)
+    bad = row.flags & columns.BAD_SAMPLES
+    if not bad and window.energy > window.least_energy:
+        _analyse(channel, row)
+        return
+    row.order = row.q1 = row.wmdl = channel.auto_order = -1 if bad else 0
+    row.tone_count, row.noise_power = 0, 0.0
+    row.offset = window.mean if window.real and not bad else np.nan
+    ladder.height = 0
+    if not bad:  # silence ends every tone, but says nothing of the floor
+        ladder.values[0] = window.n * math.log(window.least_energy / window.n)
+        detector.fit.count = 0
+        update(detector.tracks, detector.fit)
+        update(channel.published, detector.fit)
+        fill(detector.gathered, 0.0)
+
+
+@kernel
+def _run(
+    channel: Channel, job: int, samples: Floats, hop: int, rows: Annotated[np.ndarray, columns.WINDOW, 1]
+) -> int:
+    report, window, tracks = channel.report, channel.window, channel.published
+    report.tone_count = report.event_count = 0
+    for index in range(0 if job == FIT else tracks.count):
+        if tracks.rows[index].announced:
+            write_event(report, tracks.rows[index], job == END_TRACKS)
+    parts = 1 if window.real else 2
+    for i in range(len(rows)):
+        no_room = report.tone_count + report.max_order > len(report.tones)
+        if no_room or report.event_count + len(tracks.rows) + report.max_order > len(report.events):
+            return i
+        _fit_window(channel, samples[parts * i * hop : parts * (i * hop + window.n)], rows[i], hop / window.n)
+    return len(rows)
+
+
+@entry
+def run(channel: Channel, job: int, samples: Floats, hop: int, rows: np.ndarray) -> int:
+    """Fit windows until the report's buffers are full, and return how many. Complex samples come as pairs."""
+    return _run(channel, job, samples, hop, rows)

@@ -1,0 +1,324 @@
+"""The noise floor: a shape over frequency, learned over time, times a level from the present window alone.
+
+Both come from one estimator, `_widest_mean`, so the floor is flat unless the data say otherwise, and it comes
+with its degrees of freedom, by which the detector raises its threshold. It works on cells of about one bin.
+"""
+
+import math
+
+import numpy as np
+
+from tracker.core.compile import kernel
+from tracker.core.noise.spectrum import Spectrum
+from tracker.core.solver.model import Fit, fill
+from tracker.core.state import Floats, State
+
+BLOCK = 8
+"""Cells that are tested together for a change."""
+_MEMORY = 12.0
+"""Independent windows that the shape averages."""
+_CLIP = 5.0
+_RISE, _FALL = 3.4, 0.12
+"""Noise moves a block's mean beyond these factors about once in 100,000 times."""
+
+
+class Floor(State):
+    spectrum: Spectrum
+    cells: int
+    cell_dof: float
+    """Independent complex values in a cell."""
+
+    # The present window.
+    power: Floats
+    ratio: Floats
+    """Power over shape."""
+    room: Floats
+    """The share of the noise in each cell that the fitted tones have left there."""
+    ratio_sums: Floats
+    room_sums: Floats
+    level: float
+    surprised: bool
+    """The window is not the learned shape times one level."""
+
+    # What has been learned.
+    average: Floats
+    seen: Floats
+    """Independent windows in each cell's average."""
+    shape: Floats
+    inverse_shape: Floats
+    """It has one spare cell at the end."""
+    shape_dof: Floats
+    lowest: float
+    """The least of `shape`, whose mean is 1."""
+    age: float
+    since_smoothed: float
+
+
+def new_floor(spectrum: Spectrum) -> Floor:
+    cells = (spectrum.points + 1) // 2
+    power, ratio, room, average, seen, shape, shape_dof = np.zeros((7, cells))
+    floor = Floor(
+        spectrum=spectrum,
+        cells=cells,
+        power=power,
+        ratio=ratio,
+        room=room,
+        ratio_sums=np.zeros(cells + 1),
+        room_sums=np.zeros(cells + 1),
+        average=average,
+        seen=seen,
+        shape=shape,
+        inverse_shape=np.zeros(cells + 1),
+        shape_dof=shape_dof,
+    )
+    forget_floor(floor)
+    return floor
+
+
+def forget_floor(floor: Floor) -> None:
+    floor.average[:] = floor.shape[:] = floor.inverse_shape[:] = floor.lowest = 1.0
+    floor.seen[:] = floor.age = floor.since_smoothed = 0.0
+    floor.shape_dof[:] = np.inf
+
+
+@kernel
+def cell_of(floor: Floor, freq: float) -> int:
+    return wrap_cell(floor, int(np.rint(0.5 * freq * floor.spectrum.per_bin)))
+
+
+@kernel
+def wrap_cell(floor: Floor, cell: int) -> int:
+    if 0 <= cell < floor.cells:
+        return cell
+    period = len(floor.spectrum.padded) // 2
+    cell %= period
+    return cell if cell < floor.cells else period - cell
+
+
+@kernel
+def _accumulate(sums: Floats, values: Floats, other_sums: Floats, others: Floats) -> None:
+    total = other_total = 0.0
+    for i in range(len(values)):
+        total += values[i]
+        other_total += others[i]
+        sums[i + 1], other_sums[i + 1] = total, other_total
+
+
+@kernel
+def _span(floor: Floor, sums: Floats, start: int, stop: int) -> float:
+    """The sum of cells start to stop - 1, round the circle for complex samples."""
+    cells = floor.cells
+    total = sums[min(stop, cells)] - sums[max(start, 0)]
+    if not floor.spectrum.window.real:
+        if start < 0:
+            total += sums[cells] - sums[cells + start]
+        if stop > cells:
+            total += sums[stop - cells]
+    return total
+
+
+@kernel
+def _bound(mean: float, dof: float, z: float) -> float:
+    """The true mean from which `mean` would lie z deviations above (Wilson and Hilferty)."""
+    root = 1.0 + (3.0 * z * math.sqrt(dof) - 1.0) / (9.0 * dof)
+    return mean / (root * root * root) if root > 0.0 else np.inf
+
+
+@kernel
+def _widest_mean(floor: Floor, cell: int, reach: int, z: float, without: float) -> tuple[float, float]:
+    """The mean of `ratio_sums` over `room_sums` about a cell, and its degrees of freedom.
+
+    The neighbourhood doubles from `reach` for as long as its mean lies in the confidence interval of every
+    narrower one, and is not far under either half's. If it ever does not, the last but one is used, since the
+    last was probably biased already. `without` is the ratio of a tone not yet fitted, which is left out.
+    """
+    low, high = 0.0, np.inf
+    mean = dof = last_mean = last_dof = 0.0
+    ratios, rooms = floor.ratio_sums, floor.room_sums
+    carved = 1.5 / floor.cell_dof if without else 0.0
+    while True:
+        whole = 2 * reach + 1 >= floor.cells
+        start, stop = (0, floor.cells) if whole else (cell - reach, cell + reach + 1)
+        total = _span(floor, ratios, start, stop)
+        room = _span(floor, rooms, start, stop) - carved
+        if room * floor.cell_dof > 2.0 or whole:
+            room = max(room, 0.5)
+            wider = max(total - without, 0.02 * total) / room
+            if dof and not low <= wider <= high:
+                return (max(last_mean, low), last_dof) if last_dof else (max(mean, low), dof)
+            last_mean, last_dof, mean, dof = mean, dof, wider, room * floor.cell_dof
+            if whole:
+                return mean, dof
+            low, high = max(low, _bound(mean, dof, z)), min(high, _bound(mean, dof, -z - 1.0))
+            for side in range(0 if without else 2):
+                start, stop = (cell + 1, cell + reach + 1) if side else (cell - reach, cell)
+                room = _span(floor, rooms, start, stop)
+                if room * floor.cell_dof > 2.0:
+                    half = _span(floor, ratios, start, stop) / room
+                    low = max(low, _bound(half, room * floor.cell_dof, z + 0.5))
+        reach *= 2
+
+
+@kernel
+def floor_at(floor: Floor, freq: float, without: float) -> tuple[float, float]:
+    """The floor at a frequency and its degrees of freedom, leaving out a peak of power `without` there."""
+    cell = cell_of(floor, freq)
+    position = 0.5 * freq * floor.spectrum.per_bin
+    between = position - np.rint(position)
+    beside = wrap_cell(floor, cell + (1 if between > 0.0 else -1))
+    shape = floor.shape[cell] + abs(between) * (floor.shape[beside] - floor.shape[cell])
+    caution = 2.4 if floor.surprised or floor.seen[cell] < 3.0 else 3.4
+    level, dof = _widest_mean(floor, cell, 4, caution, without / (shape * floor.cell_dof))
+    return level * shape, 1.0 / (1.0 / dof + 1.0 / floor.shape_dof[cell])
+
+
+@kernel
+def significance(energy: float, noise: float, dof: float) -> float:
+    """The log likelihood ratio of a tone against noise whose power was estimated. With much data, their ratio."""
+    return max(dof - 0.5, 0.5 * dof) * math.log1p(energy / (dof * noise))
+
+
+@kernel
+def block_span(floor: Floor, block: int) -> tuple[int, int]:
+    """The cells of a block. The last block takes the odd ones."""
+    last = block == block_count(floor) - 1
+    return block * BLOCK, floor.cells if last else (block + 1) * BLOCK
+
+
+@kernel
+def block_count(floor: Floor) -> int:
+    return max(1, floor.cells // BLOCK)
+
+
+@kernel
+def _is_odd(floor: Floor, block: int, level: float) -> bool:
+    start, stop = block_span(floor, block)
+    total = floor.ratio_sums[stop] - floor.ratio_sums[start]
+    room = floor.room_sums[stop] - floor.room_sums[start]
+    # Allow for the few degrees of freedom in a block that holds tones.
+    return total > _RISE * level * max(room, 0.5 * (room + BLOCK)) or total < _FALL * level * (
+        2.0 * room - BLOCK
+    )
+
+
+@kernel
+def survey(floor: Floor, fit: Fit) -> None:
+    """Measure the present window's floor, from the spectrum of the fit's residual."""
+    spectrum = floor.spectrum
+    points, power, ratio, inverse_shape = spectrum.power, floor.power, floor.ratio, floor.inverse_shape
+    for cell in range(floor.cells):
+        power[cell] = 0.25 * (points[2 * cell] + points[2 * cell + 2]) + 0.5 * points[2 * cell + 1]
+        ratio[cell] = power[cell] * inverse_shape[cell]
+    fill(floor.room, 1.0)
+    per_bin = 0.5 * spectrum.per_bin
+    floor.cell_dof = (0.9 if fit.tapered else 1.0) / per_bin
+    for k in range(fit.count):
+        tone = fit.tones[k]
+        taken = per_bin * (1.0 + 0.5 * (tone.phase_degree + tone.envelope_degree))
+        if tone.nuisance and spectrum.window.real:
+            taken *= 0.5
+        width, centre = max(taken, 1.5), tone.freq * per_bin
+        first, last = int(np.ceil(centre - width)), int(np.floor(centre + width))
+        total = 0.0
+        for cell in range(first, last + 1):
+            total += width - abs(cell - centre)
+        for cell in range(first, last + 1):
+            floor.room[wrap_cell(floor, cell)] -= taken * (width - abs(cell - centre)) / total
+    _accumulate(floor.ratio_sums, ratio, floor.room_sums, floor.room)
+    floor.level = floor.ratio_sums[floor.cells] / max(floor.room_sums[floor.cells], 0.5)
+    floor.surprised = floor.age == 0.0
+    for block in range(block_count(floor)):
+        floor.surprised |= _is_odd(floor, block, floor.level)
+
+
+@kernel
+def median_of_five(a: float, b: float, c: float, d: float, e: float) -> float:
+    low, high = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))
+    return max(min(low, high), min(max(low, high), e))
+
+
+@kernel
+def _smooth(floor: Floor) -> None:
+    """Make the shape from the average. The median keeps a tone too weak to be found from sinking into it."""
+    average, weighted, weights = floor.average, floor.ratio, floor.room
+    for cell in range(floor.cells):
+        weights[cell] = 0.7 * floor.seen[cell] + 0.1
+        weighted[cell] = weights[cell] * median_of_five(
+            average[wrap_cell(floor, cell - 2)],
+            average[wrap_cell(floor, cell - 1)],
+            average[cell],
+            average[wrap_cell(floor, cell + 1)],
+            average[wrap_cell(floor, cell + 2)],
+        )
+    # Running sums lose a quiet cell among loud ones, so the range is bounded.
+    _accumulate(floor.ratio_sums, weighted, floor.room_sums, weights)
+    mean = floor.ratio_sums[floor.cells] / floor.room_sums[floor.cells]
+    floor.lowest = 1.0
+    for cell in range(floor.cells):
+        level, dof = _widest_mean(floor, cell, 1, 3.0, 0.0)
+        floor.shape[cell] = max(level / mean, 1e-12)
+        floor.inverse_shape[cell] = 1.0 / floor.shape[cell]
+        floor.shape_dof[cell] = np.inf if dof > 0.99 * floor.cell_dof * floor.room_sums[floor.cells] else dof
+        floor.lowest = min(floor.lowest, floor.shape[cell])
+        average[cell] /= mean
+    floor.inverse_shape[floor.cells] = floor.inverse_shape[wrap_cell(floor, floor.cells)]
+    floor.level *= mean
+    floor.since_smoothed = 0.0
+
+
+@kernel
+def _relearn_odd_blocks(floor: Floor) -> None:
+    """Start again from this window wherever it departs from the shape, so that a step is followed at once."""
+    blocks, log_sum = block_count(floor), 0.0
+    for block in range(blocks):
+        start, stop = block_span(floor, block)
+        room = max(floor.room_sums[stop] - floor.room_sums[start], 1.0)
+        log_sum += math.log((floor.ratio_sums[stop] - floor.ratio_sums[start]) / room + 1e-12 * floor.level)
+    floor.level = math.exp(log_sum / blocks)  # one loud block does not move this
+    for block in range(blocks):
+        if floor.age == 0.0 or _is_odd(floor, block, floor.level):
+            start, stop = block_span(floor, block)
+            for unwrapped in range(start - 2, stop + 2):
+                cell = wrap_cell(floor, unwrapped)
+                floor.seen[cell] = 0.0
+                floor.average[cell] = floor.power[cell] / floor.level
+                if floor.room[cell] < 1.0:
+                    level = _widest_mean(floor, cell, 4, 2.4, 0.0)[0]
+                    floor.average[cell] = level * floor.shape[cell] / floor.level
+
+
+@kernel
+def learn(floor: Floor, novelty: float) -> None:
+    """Add the surveyed window to the shape. `novelty` is 1 unless it overlaps the last one."""
+    if floor.surprised:
+        _relearn_odd_blocks(floor)
+    average, seen, power, room, scale = floor.average, floor.seen, floor.power, floor.room, 1.0 / floor.level
+    for cell in range(floor.cells):
+        weight = novelty if seen[cell] > 0.0 else 1.0
+        seen[cell] = min(seen[cell] + weight, 2.0 * _MEMORY)
+        ceiling = _CLIP * (1.0 + 8.0 / (seen[cell] * seen[cell])) * average[cell]
+        left = max(room[cell], 0.0)
+        average[cell] += (
+            weight / min(seen[cell], _MEMORY) * (min(power[cell] * scale, ceiling) - left * average[cell])
+        )
+    floor.age = 1.0 if floor.surprised else floor.age + novelty
+    floor.since_smoothed += novelty
+    if floor.surprised or floor.since_smoothed >= min(0.5 * floor.age, 6.0):
+        _smooth(floor)
+
+
+@kernel
+def deep_share(floor: Floor, depth: float) -> float:
+    """The share of the present window's blocks that lie this many times under its mean power."""
+    mean = 0.0
+    for cell in range(floor.cells):
+        mean += floor.power[cell]
+    mean /= floor.cells
+    deep = 0
+    for block in range(block_count(floor)):
+        start, stop = block_span(floor, block)
+        total = 0.0
+        for cell in range(start, stop):
+            total += floor.power[cell]
+        deep += total * depth < mean * (floor.room_sums[stop] - floor.room_sums[start])
+    return deep / block_count(floor)

@@ -1,0 +1,117 @@
+"""The spectrum of a residual, on a grid of two or a little more points per bin."""
+
+import math
+
+import numpy as np
+import rocket_fft
+
+from tracker.core.compile import kernel
+from tracker.core.solver.model import Fit, Window, distance, norm
+from tracker.core.state import Complexes, Floats, Ints, State
+
+
+class Spectrum(State):
+    window: Window
+    padded: Complexes
+    transform: Complexes
+    axes: Ints
+    power: Floats
+    """The energy that a steady tone at each point would explain. It has one spare point at either end."""
+    points: int
+    """Points that are no mirror image of another."""
+    per_bin: float
+
+
+def new_spectrum(window: Window) -> Spectrum:
+    size = 4 * _smooth_above((window.n + 1) // 2)
+    points = size // 2 + 1 if window.real else size
+    return Spectrum(
+        window=window,
+        padded=np.zeros(size, complex),
+        transform=np.zeros(size, complex),
+        axes=np.zeros(1, int),
+        power=np.zeros(points + 2),
+        points=points,
+        per_bin=size / window.n,
+    )
+
+
+def _smooth_above(n: int) -> int:
+    return min(odd << max(0, math.ceil(math.log2(n / odd))) for odd in (1, 3, 5, 9, 15))
+
+
+@kernel
+def transform(spectrum: Spectrum, fit: Fit) -> None:
+    window, padded, out = spectrum.window, spectrum.padded, spectrum.transform
+    re, im, weight, weighted = fit.re, fit.im, fit.weight, fit.weighted
+    for i in range(window.n):
+        w = weight[i] if weighted else 1.0
+        padded[i] = complex(w * re[i], w * im[i])
+    rocket_fft.c2c(padded, out, spectrum.axes, True, 1.0, 1)
+    scale = (2.0 if window.real else 1.0) / window.power_sums[int(fit.tapered), 0]
+    power = spectrum.power[1:]
+    for i in range(spectrum.points):
+        power[i] = scale * norm(out[i])
+    spectrum.power[0] = scale * norm(out[-1])
+    power[spectrum.points] = scale * norm(out[spectrum.points % len(out)])
+    window.work += 8
+
+
+@kernel
+def point_of(spectrum: Spectrum, freq: float) -> int:
+    size = len(spectrum.padded)
+    point = int(np.rint(freq * spectrum.per_bin)) % size
+    return point if point < spectrum.points else size - point
+
+
+@kernel
+def power_near(spectrum: Spectrum, freq: float) -> float:
+    """The greatest power within one point of a frequency."""
+    power = spectrum.power[point_of(spectrum, freq) :]
+    return max(power[0], power[1], power[2])
+
+
+@kernel
+def is_peak(spectrum: Spectrum, point: int) -> bool:
+    power = spectrum.power
+    return power[point + 1] > power[point] and power[point + 1] >= power[point + 2]
+
+
+@kernel
+def peak_at(spectrum: Spectrum, point: int) -> tuple[float, float]:
+    """Frequency and power of the peak at a point, from a parabola through the magnitudes."""
+    power = spectrum.power
+    left, middle, right = math.sqrt(power[point]), math.sqrt(power[point + 1]), math.sqrt(power[point + 2])
+    shift = 0.5 * (right - left) / (2.0 * middle - left - right) if middle > max(left, right) else 0.0
+    window = spectrum.window
+    freq = (point + shift) / spectrum.per_bin
+    if window.real:
+        # A real tone that starts on 0 Hz or Nyquist has no gradient to leave by.
+        freq = min(max(freq, 0.3), 0.5 * window.n - 0.2)
+    elif freq >= 0.5 * window.n:
+        freq -= window.n
+    return freq, (middle + 0.27 * (right - left) * shift) ** 2
+
+
+@kernel
+def count_above(values: Floats, limit: float) -> int:
+    count = 0
+    for i in range(len(values)):
+        count += values[i] > limit
+    return count
+
+
+@kernel
+def strongest(spectrum: Spectrum, centre: float, reach: float, ceiling: float) -> tuple[float, float]:
+    """Frequency and power of the highest peak under `ceiling` within `reach` bins of `centre`; or power 0."""
+    power = spectrum.power[1:]
+    best_freq, best = centre, 0.0
+    for start in range(0, spectrum.points, 32):
+        stop = min(start + 32, spectrum.points)
+        if count_above(power[start:stop], 0.8 * best):
+            for point in range(start, stop):
+                if power[point] > 0.8 * best and is_peak(spectrum, point):
+                    freq, height = peak_at(spectrum, point)
+                    if best < height < ceiling and distance(spectrum.window, freq, centre) <= reach:
+                        best_freq, best = freq, height
+    return best_freq, best

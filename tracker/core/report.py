@@ -1,0 +1,157 @@
+"""Chooses the tones that the user asked for, and writes them and their tracks in the user's units."""
+
+import math
+from typing import Annotated, Any
+
+import numpy as np
+
+from tracker.core import columns
+from tracker.core.compile import kernel
+from tracker.core.solver.gate import samples_on
+from tracker.core.solver.model import Fit, Tone, centre_amp, distance, drift, norm
+from tracker.core.state import Ints, State
+from tracker.core.tracks import Track, Tracks, is_confirmed
+
+WindowRow = Annotated[Any, columns.WINDOW, 0]
+ToneRow = Annotated[Any, columns.TONE, 0]
+ToneRows = Annotated[np.ndarray, columns.TONE, 1]
+_DB = 10.0 / math.log(10.0)
+
+
+class Report(State):
+    bin_hz: float
+    shift_hz: float
+    gain: float
+    noise_gain: float
+    low: float
+    high: float
+    """The band, in bins."""
+    least_snr: float
+    least_share: float
+    """Of the strongest tone's power."""
+    max_order: int
+    min_duration_s: float
+    order: Ints
+    tones: ToneRows
+    tone_count: int
+    events: Annotated[np.ndarray, columns.TRACK, 1]
+    event_count: int
+
+
+@kernel
+def _noise_scale(fit: Fit) -> float:
+    """The true noise density over the floor, which is measured under the taper."""
+    return fit.window.taper_noise if fit.tapered else 1.0
+
+
+@kernel
+def _snr(report: Report, fit: Fit, tone: Tone) -> float:
+    return norm(centre_amp(tone)) * report.gain**2 / (tone.floor * _noise_scale(fit) * report.noise_gain)
+
+
+@kernel
+def is_trend(fit: Fit, tone: Tone) -> bool:
+    """Whether a tone cannot be told from the mean, or ignored DC, changing slowly."""
+    if tone.nuisance or not fit.tones[0].nuisance:
+        return False
+    apart = distance(fit.window, tone.freq, fit.tones[0].freq)
+    return apart < min(0.1 + 3.0 * math.sqrt(tone.freq_var * tone.floor), 0.6)
+
+
+@kernel
+def choose(report: Report, fit: Fit) -> tuple[int, bool]:
+    """Mark the tones to be `shown`. Return how many, and whether `max_order` was reached."""
+    strongest, count = 0.0, 0
+    for k in range(fit.count):
+        tone = fit.tones[k]
+        tone.shown = not (tone.nuisance or is_trend(fit, tone)) and report.low <= tone.freq <= report.high
+        if tone.shown:
+            strongest = max(strongest, norm(centre_amp(tone)))
+    for k in range(fit.count):
+        tone = fit.tones[k]
+        if report.least_snr or report.least_share:
+            tone.shown &= _snr(report, fit, tone) >= report.least_snr
+            tone.shown &= norm(centre_amp(tone)) >= report.least_share * strongest
+        count += tone.shown
+    saturated = count >= report.max_order
+    for _ in range(count - report.max_order):
+        weakest = -1
+        for k in range(fit.count):
+            tone = fit.tones[k]
+            if tone.shown and (
+                weakest < 0 or _snr(report, fit, tone) < _snr(report, fit, fit.tones[weakest])
+            ):
+                weakest = k
+        fit.tones[weakest].shown = False
+    return min(count, report.max_order), saturated
+
+
+@kernel
+def write_tone(report: Report, fit: Fit, tone: Tone, row: ToneRow) -> None:
+    window, amp = fit.window, centre_amp(tone)
+    row.track = -1
+    row.freq_hz = report.shift_hz + tone.freq * report.bin_hz
+    row.amplitude = report.gain * math.sqrt(norm(amp))
+    row.phase_rad = math.atan2(amp.imag, amp.real)
+    row.snr_db = _DB * math.log(max(_snr(report, fit, tone), 1e-30))
+    variance = tone.freq_var * tone.floor * (window.taper_spread if fit.tapered else 1.0)
+    row.freq_std_hz = report.bin_hz * (math.sqrt(variance) if 0.0 <= variance < window.n**2 else window.n)
+    row.drift_hz_per_s = drift(tone) * report.bin_hz**2
+    row.decay_per_s = -2.0 * tone.shape[1].real * report.bin_hz if tone.envelope_degree else 0.0
+    on = samples_on(window, tone)
+    row.on_fraction = on / window.n if on < window.n else np.nan
+
+
+@kernel
+def write_event(report: Report, track: Track, ended: bool) -> None:
+    event = report.events[report.event_count]
+    report.event_count += 1
+    event.track, event.stream, event.ended, event.windows = track.id, 0, ended, track.windows
+    event.start_s, event.time_s, event.utc_ns = track.start_s, track.time_s, track.utc_ns
+    event.center_hz, event.freq_hz, event.mean_freq_hz = track.center_hz, track.freq_hz, track.mean_hz
+    event.amplitude, event.peak_amplitude = track.amplitude, track.peak_amplitude
+    event.snr_db, event.peak_snr_db = track.snr_db, track.peak_snr_db
+    event.drift_hz_per_s = track.spread_hz_s / track.spread_s if track.spread_s else 0.0
+
+
+@kernel
+def _log_sighting(report: Report, track: Track, window: WindowRow, row: ToneRow) -> None:
+    if track.windows == 0:
+        track.start_s, track.peak_snr_db = window.time_s, row.snr_db
+    track.windows += 1
+    track.time_s, track.utc_ns, track.center_hz = window.time_s, window.utc_ns, window.center_hz
+    track.freq_hz, track.amplitude, track.snr_db = row.freq_hz, row.amplitude, row.snr_db
+    track.peak_amplitude = max(track.peak_amplitude, row.amplitude)
+    track.peak_snr_db = max(track.peak_snr_db, row.snr_db)
+    # Welford's updates keep their digits over weeks.
+    later = window.time_s - track.mean_s
+    track.mean_s += later / track.windows
+    track.mean_hz += (row.freq_hz - track.mean_hz) / track.windows
+    track.spread_s += later * (window.time_s - track.mean_s)
+    track.spread_hz_s += later * (row.freq_hz - track.mean_hz)
+    if not track.announced and is_confirmed(track) and track.time_s - track.start_s >= report.min_duration_s:
+        track.announced = True
+        write_event(report, track, False)
+
+
+@kernel
+def write_shown(report: Report, fit: Fit, tracks: Tracks, window: WindowRow) -> None:
+    """Write the shown tones in order of frequency, flag the window for them, and announce their tracks."""
+    order, count = report.order, 0
+    for k in range(fit.count):
+        if fit.tones[k].shown:
+            i = count
+            while i and fit.tones[order[i - 1]].freq > fit.tones[k].freq:
+                order[i] = order[i - 1]
+                i -= 1
+            order[i], count = k, count + 1
+    for i in range(count):
+        tone, row = fit.tones[order[i]], report.tones[report.tone_count + i]
+        write_tone(report, fit, tone, row)
+        row.track = tracks.rows[tone.track].id
+        _log_sighting(report, tracks.rows[tone.track], window, row)
+        window.flags |= (columns.TRANSIENT if row.on_fraction < 1.0 else 0) | (
+            columns.UNCONVERGED if tone.unconverged else 0
+        )
+    report.tone_count += count
+    window.order = window.tone_count = count

@@ -1,0 +1,208 @@
+"""Finds when a keyed tone is on: a two-level path through the samples, then a complex level for each stretch."""
+
+import math
+
+import numpy as np
+
+from tracker.core.compile import kernel
+from tracker.core.solver.edit import lift
+from tracker.core.solver.model import MAX_SEGMENTS, Fit, Tone, Window, norm, set_degrees
+from tracker.core.solver.waves import make_wave, sum_of_squares
+from tracker.core.state import Complexes
+
+
+@kernel
+def edge_price(window: Window) -> float:
+    """What an edge must explain, in units of the noise: it could be at any sample, and brings a level."""
+    return math.log(window.n) + 3.0
+
+
+@kernel
+def _level(fit: Fit, start: int, stop: int) -> complex:
+    """The least-squares amplitude of the waveform in slot 0, over some samples."""
+    window = fit.window
+    re, im = fit.re[start:stop], fit.im[start:stop]
+    wave_re, wave_im = window.wave_re[0, start:stop], window.wave_im[0, start:stop]
+    a = b = cross = cosines = 0.0
+    for i in range(len(re)):
+        a += re[i] * wave_re[i] + im[i] * wave_im[i]
+        b += im[i] * wave_re[i] - re[i] * wave_im[i]
+        cross += wave_re[i] * wave_im[i]
+        cosines += wave_re[i] * wave_re[i]
+    if not window.real:
+        return complex(a, b) / len(re)
+    # The ridge holds the level down in a stretch too short to show the phase.
+    sines, ridge = len(re) - cosines, 0.0
+    if cosines * sines - cross * cross < 0.05 * len(re) ** 2:
+        ridge = 0.1 * len(re)
+    cosines, sines = cosines + ridge, sines + ridge
+    return complex(sines * a + cross * b, cross * a + cosines * b) / (cosines * sines - cross * cross)
+
+
+@kernel
+def _follow(fit: Fit, levels: Complexes, high: float, low: float) -> None:
+    """Fill `scratch_im` with what each sample gains from being at the high level, in its block's phase."""
+    window, blocks = fit.window, len(levels)
+    for block in range(blocks):
+        local = levels[max(block - 1, 0)] + 2.0 * levels[block] + levels[min(block + 1, blocks - 1)]
+        phase = local / math.sqrt(norm(local)) if norm(local) else 1.0 + 0.0j
+        start, stop = block * window.n // blocks, (block + 1) * window.n // blocks
+        re, im, gain = fit.re[start:stop], fit.im[start:stop], window.scratch_im[start:stop]
+        wave_re, wave_im = window.wave_re[0, start:stop], window.wave_im[0, start:stop]
+        imaginary = 0.0 if window.real else 1.0
+        for i in range(len(re)):
+            a = phase.real * wave_re[i] - phase.imag * wave_im[i]
+            b = imaginary * (phase.real * wave_im[i] + phase.imag * wave_re[i])
+            gain[i] = (high - low) * (2.0 * (re[i] * a + im[i] * b) - (high + low) * (a * a + b * b))
+
+
+@kernel
+def _switch(window: Window, tone: Tone, price: float) -> bool:
+    """Set the edges of the best path, by Viterbi's algorithm. False if it has too many."""
+    gain, lead = window.scratch_im, window.scratch_re
+    ahead = 0.0  # how much better it is to be high now than low
+    for i in range(window.n):
+        lead[i] = ahead = min(max(ahead, -price), price) + gain[i]
+    high, count = ahead > 0.0, 1
+    tone.edge[0] = window.n
+    for i in range(window.n - 2, -1, -1):
+        if lead[i] < -price if high else lead[i] > price:
+            if count == MAX_SEGMENTS:
+                return False
+            tone.edge[count] = i + 1
+            high, count = not high, count + 1
+    tone.edge[count] = 0
+    for i in range((count + 1) // 2):
+        tone.edge[i], tone.edge[count - i] = tone.edge[count - i], tone.edge[i]
+    tone.segments = count
+    return True
+
+
+@kernel
+def _frequency_error(fit: Fit, tone: Tone) -> float:
+    """Bins by which the phase turns within the stretches. Unlike a steady fit, it ignores jumps between them."""
+    turn = weight = 0.0
+    for i in range(tone.segments):
+        start, stop = tone.edge[i], tone.edge[i + 1]
+        if stop - start >= 4 and tone.level[i] != 0.0:
+            middle, span = (start + stop) // 2, 0.5 * (stop - start) / fit.window.n
+            step = _level(fit, middle, stop) * _level(fit, start, middle).conjugate()
+            share = span**3 * math.sqrt(norm(step))
+            turn += share * math.atan2(step.imag, step.real) / (2.0 * np.pi * span)
+            weight += share
+    return turn / weight if weight else 0.0
+
+
+@kernel
+def _set_levels(fit: Fit, tone: Tone, noise: float, leeway: float) -> tuple[float, bool]:
+    """Give each stretch its level, 0 where it is only noise, and one level to pulses that agree.
+
+    Return the energy that they explain, and whether the pulses agree to within `leeway` of it.
+    """
+    share = 0.5 if fit.window.real else 1.0
+    energy, most = 0.0, -1.0
+    for i in range(tone.segments):
+        level = _level(fit, tone.edge[i], tone.edge[i + 1])
+        part = share * norm(level) * (tone.edge[i + 1] - tone.edge[i])
+        tone.level[i] = level if part > 5.0 * noise else 0.0
+        energy += part if part > 5.0 * noise else 0.0
+        if part > most:
+            tone.amp, most = level, part
+    total, samples, pulses, apart = 0.0j, 0, 0, 0.0
+    for i in range(tone.segments):
+        if norm(tone.level[i]) > 0.8 * norm(tone.amp):
+            length = tone.edge[i + 1] - tone.edge[i]
+            total, samples, pulses = total + length * tone.level[i], samples + length, pulses + 1
+            apart += share * length * norm(tone.level[i])
+    if not samples:
+        return 0.0, True
+    agree = apart - share * norm(total) / samples < 3.0 * pulses * noise + leeway * energy
+    strongest = tone.amp
+    if agree:
+        tone.amp = total / samples
+    for i in range(tone.segments):
+        pulse = norm(tone.level[i]) > 0.8 * norm(strongest)
+        tone.level[i] = 1.0 if pulse and agree else tone.level[i] / tone.amp
+    return energy, agree
+
+
+@kernel
+def fit_gate(fit: Fit, k: int, noise: float, expected: float, leeway: float) -> float:
+    """Give tone k the gate that fits best, or none, and leave it to be settled.
+
+    `expected` is its amplitude while on, or 0 if that is not known. Return the share of the tone's
+    modulation that the gate explains: near 1 for true keying, 0.8 at most for the beat of steady tones.
+    """
+    window, tone = fit.window, fit.tones[k]
+    lift(fit, k)
+    set_degrees(tone, min(max(tone.phase_degree, 1), 2), 0)
+    share = 0.5 if window.real else 1.0
+    levels = window.block_levels[: max(2, window.n // 4)]
+    steady = modulation = energy = 0.0
+    for attempt in range(3):
+        tone.segments = 0
+        make_wave(window, tone, 0)
+        window.work += 6
+        mean, squares, high, low = 0.0j, 0.0, 0.0, np.inf
+        for block in range(len(levels)):
+            level = _level(fit, block * window.n // len(levels), (block + 1) * window.n // len(levels))
+            levels[block] = level
+            mean, squares = mean + level / len(levels), squares + norm(level) / len(levels)
+            high, low = max(high, norm(level)), min(low, norm(level))
+        if attempt == 0:
+            steady = share * window.n * norm(mean)
+            modulation = share * window.n * squares - steady - len(levels) * noise
+        tone.amp = mean
+        # Noise lifts the loudest block, so the high level is the mean of the loud ones.
+        loud = total = 0.0
+        for level in levels:
+            if norm(level) > 0.5 * high:
+                loud, total = loud + 1.0, total + math.sqrt(norm(level))
+        high = max(total / max(loud, 1.0), expected)
+        low = math.sqrt(low) if low < 0.5 * high * high else 0.0
+        _follow(fit, levels, high, low)
+        price = max(edge_price(window) * noise, 0.003 * share * window.n * (high - low) ** 2)
+        while not _switch(window, tone, price):
+            price = 2.0 * price + 1e-300
+        if tone.segments == 1:
+            tone.segments = 0
+            return 0.0
+        energy, agree = _set_levels(fit, tone, noise, leeway)
+        if agree or attempt == 2:
+            break
+        error = _frequency_error(fit, tone)
+        if error * error * energy < noise:
+            break
+        tone.freq += error
+    tone.gate_gain = energy - steady
+    if energy == 0.0:
+        tone.segments = 0
+        return 0.0
+    return tone.gate_gain / max(modulation, noise)
+
+
+@kernel
+def is_on(tone: Tone, segment: int) -> bool:
+    return norm(tone.level[segment]) > 0.25
+
+
+@kernel
+def samples_on(window: Window, tone: Tone) -> int:
+    count = 0 if tone.segments else window.n
+    for i in range(tone.segments):
+        count += tone.edge[i + 1] - tone.edge[i] if is_on(tone, i) else 0
+    return count
+
+
+@kernel
+def noise_while_on(fit: Fit, tone: Tone) -> float:
+    """How many times louder the residual is while the tone is on than over the whole window."""
+    on = total = 0.0
+    for i in range(tone.segments):
+        part = sum_of_squares(
+            fit.re[tone.edge[i] : tone.edge[i + 1]], fit.im[tone.edge[i] : tone.edge[i + 1]]
+        )
+        on, total = on + (part if is_on(tone, i) else 0.0), total + part
+    return (
+        on * fit.window.n / (total * max(samples_on(fit.window, tone) - tone.segments, 1)) if total else 1.0
+    )

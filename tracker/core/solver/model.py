@@ -1,0 +1,294 @@
+"""A set of tones fitted to one window, and what they leave of it.
+
+Time is u = (sample - centre) / (N / 2), in (-1, 1), and frequency is in bins. A tone is
+
+    amp * gate(u) * exp(j pi freq u + sum_m shape[m] P_m(u)),    or its real part for real samples,
+
+where P_m(u) = u^m - LEGENDRE[m] u^(m - 2) are nearly orthogonal. The real parts of `shape` bend the envelope
+(degree 1 is decay) and the imaginary parts the phase (degree 2 is drift). The gate is constant between edges.
+The paper's tone has no shape and no gate.
+"""
+
+import cmath
+from typing import Annotated, Any
+
+import numpy as np
+
+from tracker.core.compile import kernel
+from tracker.core.state import Complexes, Complexes2D, Floats, Floats2D, Ints, State, clear_row, copy_row
+
+MAX_DEGREE = 4
+MAX_SEGMENTS = 12
+MAX_GROUP = 24
+"""The most tones that one Newton step moves together."""
+LEGENDRE = (0.0, 0.0, 1 / 3, 3 / 5, 6 / 7)
+TAPERED_SHARE = 0.25
+
+TONE = np.dtype(
+    [
+        ("amp", "c16"),
+        ("freq", "f8"),
+        ("shape", "c16", MAX_DEGREE + 1),
+        ("phase_degree", "i8"),  # the free terms: 0 pins the frequency, 1 is steady, 2 drifts, ...
+        ("envelope_degree", "i8"),
+        ("segments", "i8"),  # 0 for no gate
+        ("edge", "i4", MAX_SEGMENTS + 2),  # segment i is samples edge[i] to edge[i + 1]
+        ("level", "c16", MAX_SEGMENTS),
+        # Kept by the solver.
+        ("placed", "?"),  # taken out of the residual
+        ("unconverged", "?"),
+        ("slack", "f8"),  # energy that refining it again might gain
+        ("energy", "f8"),  # energy that no other tone could take over without moving
+        ("freq_var", "f8"),  # Cramer-Rao bound over the noise floor
+        # Kept by the solver's users.
+        ("nuisance", "?"),  # fitted, but no term of the order: a mean, or DC when it is ignored
+        ("track", "i8"),
+        ("floor", "f8"),  # the energy that one complex parameter takes from the noise at this frequency
+        ("significance", "f8"),
+        ("gate_gain", "f8"),  # energy that the gate explains
+        ("contested", "f8"),  # the power of the last leftover that no change to this tone explained
+        ("gate_tried", "?"),
+        ("merge_tried", "?"),
+        ("crowd_tried", "?"),
+        ("doomed", "?"),
+        ("shown", "?"),
+        ("gathered", "?"),  # too weak for one window, but found in the sum of several
+    ],
+    align=True,
+)
+Tone = Annotated[Any, TONE, 0]
+Tones = Annotated[np.ndarray, TONE, 1]
+
+
+class Window(State):
+    """The samples being fitted, and the scratch space that all fits of them share."""
+
+    n: int
+    real: bool
+    re: Floats
+    im: Floats
+    mean: float
+    """Of real samples; it has been taken out of `re`."""
+    energy: float
+    least_energy: float
+    """Anything weaker is rounding."""
+    u: Floats
+    taper: Floats
+    taper_noise: float
+    taper_spread: float
+    """What the taper multiplies the noise, and a frequency's variance, by beyond what its weights suggest."""
+    power_sums: Floats2D
+    """[tapered, m]: the sum of u^m, plain or under the taper."""
+    work: int
+    """Passes over the samples so far, to bound the cost of a window."""
+
+    members: Ints
+    """The group of tones being refined."""
+    gap: Floats
+    before: Tones
+    wave_re: Floats2D
+    wave_im: Floats2D
+    phasors: Complexes2D
+    """[member]: exp(j pi freq) and exp(j pi freq / n)."""
+    base_re: Floats
+    base_im: Floats
+    scratch_re: Floats
+    scratch_im: Floats
+    projections: Complexes2D
+    gram: Complexes2D
+    owner: Ints
+    degree: Ints
+    direction: Complexes
+    hessian: Floats2D
+    factor: Floats2D
+    gradient: Floats
+    step: Floats
+    probe: Floats
+    block_levels: Complexes
+
+
+class Fit(State):
+    window: Window
+    tones: Tones
+    count: int
+    re: Floats
+    im: Floats
+    rss: float
+    """Weighted sum of squares of the residual `re + j im`."""
+    tolerance: float
+    """Refining stops at gains this small, in units of the mean residual power."""
+    weight: Floats
+    weighted: bool
+    tapered: bool
+
+
+def new_window(n: int, real: bool, capacity: int) -> Window:
+    u = (np.arange(n) - (n - 1) / 2) / (n / 2)
+    taper = np.sin(np.pi / 2 * np.minimum((1 - np.abs(u)) / TAPERED_SHARE, 1)) ** 2
+    power_sums, term = np.zeros((2, 2 * MAX_DEGREE + 1)), np.ones(n)
+    for m in range(0, 2 * MAX_DEGREE + 1, 2):
+        power_sums[:, m] = term.sum(), (term * taper).sum()
+        term *= u * u
+    group = min(MAX_GROUP, capacity)
+    params = group * (2 * MAX_DEGREE + 2)
+    # The slack keeps rows from falling on the same cache sets when n is a power of two.
+    rows = np.zeros((2 * group + 6, n + 24))
+    re, im, base_re, base_im, scratch_re, scratch_im = (row[:n] for row in rows[:6])
+    return Window(
+        n=n,
+        real=real,
+        re=re,
+        im=im,
+        u=u,
+        taper=taper,
+        taper_noise=(noise := taper.sum() / (taper * taper).sum()),
+        taper_spread=noise * ((taper * u) ** 2).sum() / power_sums[1, 2],
+        power_sums=power_sums,
+        members=np.zeros(group, int),
+        gap=np.zeros(capacity),
+        before=np.zeros(group, TONE),
+        wave_re=rows[6 : 6 + group],
+        wave_im=rows[6 + group :],
+        phasors=np.zeros((group, 2), complex),
+        base_re=base_re,
+        base_im=base_im,
+        scratch_re=scratch_re,
+        scratch_im=scratch_im,
+        projections=np.zeros((group, MAX_DEGREE + 2), complex),
+        gram=np.zeros((2, 2 * MAX_DEGREE + 1), complex),
+        owner=np.zeros(params, int),
+        degree=np.zeros(params, int),
+        direction=np.zeros(params, complex),
+        hessian=np.empty((params, params)),
+        factor=np.empty((params, params)),
+        gradient=np.zeros(params),
+        step=np.zeros(params),
+        probe=np.zeros(params),
+        block_levels=np.zeros(32, complex),
+    )
+
+
+def new_fit(window: Window) -> Fit:
+    re, im, weight = np.zeros((3, window.n))
+    return Fit(window=window, tones=np.empty(len(window.gap), TONE), re=re, im=im, weight=weight)
+
+
+@kernel
+def copy_floats(target: Floats, source: Floats) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@kernel
+def fill(target: Floats, value: float) -> None:
+    for i in range(len(target)):
+        target[i] = value
+
+
+@kernel
+def norm(z: complex) -> float:
+    return z.real * z.real + z.imag * z.imag
+
+
+@kernel
+def restart(fit: Fit) -> None:
+    """Go back to no tones and no weights."""
+    copy_floats(fit.re, fit.window.re)
+    copy_floats(fit.im, fit.window.im)
+    fit.count = 0
+    fit.rss = fit.window.energy
+    fit.weighted = fit.tapered = False
+
+
+@kernel
+def copy_fit(target: Fit, source: Fit) -> None:
+    """Copy the tones and the residual. The target keeps its own weights."""
+    copy_floats(target.re, source.re)
+    copy_floats(target.im, source.im)
+    for k in range(source.count):
+        copy_row(target.tones[k], source.tones[k])
+    target.count = source.count
+    target.rss = source.rss
+
+
+@kernel
+def append(fit: Fit, freq: float) -> int:
+    """List a steady tone of no amplitude, and return its index. The caller sees to it that there is room."""
+    tone = fit.tones[fit.count]
+    clear_row(tone)
+    tone.freq = freq
+    tone.phase_degree = 1
+    tone.slack = np.inf
+    tone.track = -1
+    fit.count += 1
+    return fit.count - 1
+
+
+@kernel
+def is_full(fit: Fit) -> bool:
+    return fit.count == len(fit.tones)
+
+
+@kernel
+def is_steady(tone: Tone) -> bool:
+    return tone.phase_degree <= 1 and tone.envelope_degree == 0 and tone.segments == 0
+
+
+@kernel
+def set_degrees(tone: Tone, phase: int, envelope: int) -> None:
+    """Free the terms up to these degrees and zero the rest. The tone must not be placed if any is lost."""
+    tone.phase_degree = phase
+    tone.envelope_degree = envelope
+    for m in range(1, MAX_DEGREE + 1):
+        term = tone.shape[m]
+        tone.shape[m] = complex(term.real if m <= envelope else 0.0, term.imag if m <= phase else 0.0)
+
+
+@kernel
+def make_steady(tone: Tone) -> None:
+    set_degrees(tone, 1, 0)
+    tone.segments = 0
+
+
+@kernel
+def drift(tone: Tone) -> float:
+    """The mean rate of change of frequency, in bins per window."""
+    return 4.0 / np.pi * tone.shape[2].imag
+
+
+@kernel
+def offset_between(window: Window, freq: float, other: float) -> float:
+    """freq - other, the short way round."""
+    difference = freq - other
+    if abs(difference) > 0.5 * window.n:
+        return difference - window.n * np.rint(difference / window.n)
+    return difference
+
+
+@kernel
+def distance(window: Window, freq: float, other: float) -> float:
+    return abs(offset_between(window, freq, other))
+
+
+@kernel
+def fold(window: Window, tone: Tone) -> None:
+    """Move a tone to its alias in [-n/2, n/2), or in [0, n/2] for real samples."""
+    laps = np.floor(tone.freq / window.n + 0.5)
+    tone.freq -= laps * window.n
+    if int(laps) * (window.n - 1) % 2:  # the centre lies between two samples
+        tone.amp = -tone.amp
+    if window.real and tone.freq < 0.0:
+        tone.freq = -tone.freq
+        tone.amp = tone.amp.conjugate()
+        for m in range(MAX_DEGREE + 1):
+            tone.shape[m] = tone.shape[m].conjugate()
+        for i in range(tone.segments):
+            tone.level[i] = tone.level[i].conjugate()
+
+
+@kernel
+def centre_amp(tone: Tone) -> complex:
+    """The complex amplitude at the window's centre, or while the tone is on."""
+    if tone.shape[2] == 0.0:
+        return tone.amp
+    return tone.amp * cmath.exp(-LEGENDRE[2] * tone.shape[2])

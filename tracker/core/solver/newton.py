@@ -1,0 +1,236 @@
+"""Refines a group of tones jointly, by Newton's method in a trust region, with all other tones held still."""
+
+import numpy as np
+
+from tracker.core.compile import kernel
+from tracker.core.solver.cholesky import factorise, forward, solve
+from tracker.core.solver.gram import gauss_newton, in_basis, list_parameters, top_degree
+from tracker.core.solver.model import Fit, copy_floats, distance, fill, fold, is_steady, norm
+from tracker.core.solver.waves import add_wave, make_wave, measure, moments
+from tracker.core.state import copy_row
+
+_MAX_STEPS = 24
+_MAX_REACH = 1.0
+"""The longest step, in radians or nepers at the window's edge."""
+_MAX_BEND = 12.0
+"""An envelope steeper than this, in nepers, is a click."""
+_ISOLATED_BINS = 8.0
+
+
+@kernel
+def tolerance(fit: Fit) -> float:
+    return fit.tolerance * (fit.rss / fit.window.n + 0.01 * fit.window.least_energy)
+
+
+@kernel
+def _subtract_group(fit: Fit, size: int, moved: bool) -> None:
+    window = fit.window
+    copy_floats(fit.re, window.base_re)
+    copy_floats(fit.im, window.base_im)
+    for k in range(size):
+        tone = fit.tones[window.members[k]]
+        if moved and top_degree(tone):
+            make_wave(window, tone, k)
+        add_wave(window, fit.re, fit.im, k, -tone.amp)
+    measure(fit)
+
+
+@kernel
+def _project(fit: Fit, size: int) -> bool:
+    """Correlate the residual with each waveform. True if an amplitude is too far out to steer by."""
+    window = fit.window
+    stale = False
+    for k in range(size):
+        tone = fit.tones[window.members[k]]
+        moments(fit, fit.re, fit.im, k, 1.0, top_degree(tone), window.projections[k])
+        stale |= norm(window.projections[k, 0]) > 0.02 * window.n**2 * norm(tone.amp) and not tone.nuisance
+    window.work += size
+    return stale
+
+
+@kernel
+def _build(fit: Fit, size: int, linear: bool) -> int:
+    window = fit.window
+    count = list_parameters(fit, size, linear)
+    gauss_newton(fit, size, linear)
+    for p in range(count):
+        along = in_basis(window.projections[window.owner[p]], window.degree[p], 0)
+        window.gradient[p] = (window.direction[p].conjugate() * along).real
+    return count
+
+
+@kernel
+def _add_curvature(fit: Fit, size: int, count: int, sign: float) -> None:
+    """Add the residual's share of the exact Hessian for steady tones, or take it out again."""
+    window = fit.window
+    for p in range(2 * size, count):
+        k = window.owner[p]
+        tone = fit.tones[window.members[k]]
+        if is_steady(tone):
+            window.hessian[p, 2 * k] -= sign * window.projections[k, 1].imag
+            window.hessian[p, 2 * k + 1] += sign * window.projections[k, 1].real
+            window.hessian[p, p] += sign * (tone.amp.conjugate() * window.projections[k, 2]).real
+
+
+@kernel
+def _plan_step(fit: Fit, size: int, count: int, reach: float) -> tuple[float, float, bool]:
+    """Find a step no longer than `reach`. Return its promised gain, its length, and whether it was damped."""
+    window = fit.window
+    _add_curvature(fit, size, count, 1.0)
+    least = damping = 1e-3 * tolerance(fit)
+    for attempt in range(40):
+        if factorise(window, count, 2 * size, damping):
+            gain = solve(window, count)
+            length = 0.0
+            for p in range(2 * size, count):
+                length = max(length, abs(window.step[p]))
+            if length <= reach:
+                return gain, length, attempt > 0
+            damping = max(3.0 * damping, 0.5 * gain / (length * length) * min(length / reach - 0.7, 100.0))
+        elif attempt == 0:
+            _add_curvature(fit, size, count, -1.0)
+        else:
+            damping = max(10.0 * damping, 1e4 * least)
+    return 0.0, 0.0, True
+
+
+@kernel
+def _take_step(fit: Fit, size: int, count: int) -> float:
+    """Apply `step`, and return the largest relative change of an amplitude, squared."""
+    window = fit.window
+    change = 0.0
+    for k in range(size):
+        tone = fit.tones[window.members[k]]
+        step = complex(window.step[2 * k], window.step[2 * k + 1])
+        tone.amp += step
+        if top_degree(tone) and norm(step) > change * norm(tone.amp):
+            change = norm(step) / norm(tone.amp)
+    term = 0
+    for p in range(2 * size, count):
+        tone = fit.tones[window.members[window.owner[p]]]
+        term = term + 1 if p > 2 * size and window.owner[p] == window.owner[p - 1] else 0
+        m = window.degree[p]
+        if term >= tone.phase_degree:
+            bend = min(max(tone.shape[m].real + window.step[p], -_MAX_BEND), _MAX_BEND)
+            tone.shape[m] = complex(bend, tone.shape[m].imag)
+        elif m > 1:
+            tone.shape[m] += 1j * window.step[p]
+        else:
+            tone.freq += window.step[p] / np.pi
+    _subtract_group(fit, size, count > 2 * size)
+    return change
+
+
+@kernel
+def _solve_amplitudes(fit: Fit, size: int) -> None:
+    """Make the amplitudes the best for the present waveforms, from fresh projections."""
+    count = _build(fit, size, True)
+    factorise(fit.window, count, count, 0.0)
+    solve(fit.window, count)
+    _take_step(fit, size, count)
+
+
+@kernel
+def _nearest(fit: Fit, size: int, k: int) -> float:
+    """Bins from member k to the closest other member or mirror image."""
+    window = fit.window
+    freq = fit.tones[window.members[k]].freq
+    gap = distance(window, freq, -freq) if window.real else np.inf
+    for other in range(size):
+        if other != k:
+            gap = min(gap, distance(window, freq, fit.tones[window.members[other]].freq))
+    return gap
+
+
+@kernel
+def _assess(fit: Fit, size: int, factored: bool) -> None:
+    """Set each member's `energy` and `freq_var` from the Fisher matrix, which `factor` may hold already."""
+    window = fit.window
+    sums, share = window.power_sums[int(fit.tapered)], 0.5 if window.real else 1.0
+    count = list_parameters(fit, size, False)
+    p = 2 * size
+    for k in range(size):
+        tone = fit.tones[window.members[k]]
+        tone.energy = share * sums[0] * norm(tone.amp)
+        tone.freq_var = 0.5 / (np.pi**2 * share * sums[2] * norm(tone.amp))
+        gap = _nearest(fit, size, k)
+        if gap < _ISOLATED_BINS or tone.envelope_degree or tone.segments:
+            if not factored:
+                gauss_newton(fit, size, False)
+                damping = 1e-3 * tolerance(fit)
+                while not factorise(window, count, 2 * size, damping) and damping < np.inf:
+                    damping = 100.0 * damping + 1e-300
+                factored = True
+            # The variance of the amplitude along itself, with no frequency free.
+            fill(window.probe[:count], 0.0)
+            window.probe[2 * k], window.probe[2 * k + 1] = tone.amp.real, tone.amp.imag
+            spread = forward(window, window.probe, 2 * k, 2 * size)
+            tone.energy = norm(tone.amp) ** 2 / spread if spread > 0.0 else 0.0
+            if tone.phase_degree:
+                window.probe[p] = 1.0
+                tone.freq_var = 0.5 * forward(window, window.probe, p, count) / np.pi**2
+                fill(window.probe[p:count], 0.0)
+        p += tone.phase_degree + tone.envelope_degree
+
+
+@kernel
+def refine(fit: Fit, size: int) -> None:
+    """Bring the first `size` of `window.members` to the nearest minimum of the sum of squares."""
+    window = fit.window
+    copy_floats(window.base_re, fit.re)
+    copy_floats(window.base_im, fit.im)
+    all_placed, exact, crowded = True, not fit.weighted, False
+    for k in range(size):
+        tone = fit.tones[window.members[k]]
+        make_wave(window, tone, k)
+        if tone.placed:
+            add_wave(window, window.base_re, window.base_im, k, tone.amp)
+        all_placed &= tone.placed
+        exact &= is_steady(tone)
+        crowded |= _nearest(fit, size, k) < 2.0
+        tone.placed = True
+    if not all_placed:
+        _subtract_group(fit, size, False)
+
+    reach, left, factored = _MAX_REACH, np.inf, False
+    for attempt in range(_MAX_STEPS):
+        if (_project(fit, size) or crowded) and attempt == 0:
+            _solve_amplitudes(fit, size)
+            _project(fit, size)
+        count = _build(fit, size, False)
+        gain, length, damped = _plan_step(fit, size, count, reach)
+        factored = not damped and not crowded
+        left = gain
+        if gain < tolerance(fit):
+            break
+        rss = fit.rss
+        for k in range(size):
+            copy_row(window.before[k], fit.tones[window.members[k]])
+        change = _take_step(fit, size, count) + length * length
+        if rss - fit.rss < 0.7 * gain:
+            # Close tones lie in a curved valley, whose floor the amplitudes must find again.
+            _project(fit, size)
+            _solve_amplitudes(fit, size)
+            factored, change = False, 1.0
+        if fit.rss < rss:
+            # What is left after a Newton step is of second order in the step, where the Hessian is exact.
+            left = (rss - fit.rss) * (
+                1.0 if damped or crowded else min(1.0, change + (0.0 if exact else 0.01))
+            )
+            reach = min(_MAX_REACH, max(reach, 2.0 * length))
+            if left < tolerance(fit):
+                break
+        else:
+            for k in range(size):
+                copy_row(fit.tones[window.members[k]], window.before[k])
+            _subtract_group(fit, size, True)
+            reach = 0.25 * length
+            if reach < 1e-12:
+                left = 0.0
+                break
+    _assess(fit, size, factored)
+    for k in range(size):
+        tone = fit.tones[window.members[k]]
+        tone.slack = min(left, 0.9 * tolerance(fit))
+        tone.unconverged = left > 100.0 * tolerance(fit)
+        fold(window, tone)
