@@ -124,7 +124,9 @@ def _load_sounddevice() -> ModuleType:
     try:
         import sounddevice
     except ImportError:
-        raise SourceError("audio input needs an extra: pip install 'order-tracker[audio]'") from None
+        raise SourceError(
+            'sounddevice is not installed: in the order-tracker checkout, run  pip install ".[audio]"'
+        ) from None
     except OSError:
         raise SourceError("audio input needs the PortAudio library: apt install libportaudio2") from None
     return sounddevice

@@ -79,18 +79,18 @@ class Gatekeeper(ThreadAuthenticator):
     The number is each message's "User-Id". Nothing else tells where a restarted sender's messages begin.
     """
 
-    def __init__(self, context: zmq.Context, allowed: frozenset[bytes]) -> None:
+    def __init__(self, context: zmq.Context, allowed: frozenset[bytes], numbered: bool) -> None:
         super().__init__(context)
         self.certs["*"] = dict.fromkeys(allowed, True)
-        self._numbers = itertools.count()
+        self._numbers = map(str, itertools.count()) if numbered else itertools.repeat("")
 
     def curve_user_id(self, client_public_key: bytes) -> str:
-        return str(next(self._numbers))
+        return next(self._numbers)
 
     async def handle_zap_message(self, msg: list[bytes]) -> None:
         version, request_id, _domain, _address, _identity, mechanism, *_ = msg
         if mechanism == b"NULL":  # asked only by a socket without keys, which is open to all
-            number = b"%d" % next(self._numbers)
+            number = next(self._numbers).encode()
             self.zap_socket.send_multipart([version, request_id, b"200", b"OK", number, b""])
         else:
             await super().handle_zap_message(msg)

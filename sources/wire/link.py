@@ -51,7 +51,9 @@ class Link:
             keys.apply(self.socket, bind=bind)
         try:
             if bind:
-                self._gatekeeper = Gatekeeper(self._context, keys.allowed if keys else frozenset())
+                allowed = keys.allowed if keys else frozenset()
+                # libzmq's REQ drops a connection that has a User-Id.
+                self._gatekeeper = Gatekeeper(self._context, allowed, numbered=kind != zmq.REQ)
                 self._gatekeeper.start()
                 self.socket.zap_domain = b"*"
                 self.socket.bind(self.endpoint)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import zmq
 
@@ -73,7 +73,7 @@ class Receiver:
         elif kind == "req":
             self._options[zmq.REQ_RELAXED] = 1
         self._link: Link | None = None
-        self._dials = 0
+        self._dials = self._drops = 0
         self._peers = 0
         self._newest = -1
         self._connection: tuple[int, int] | None = None
@@ -176,7 +176,7 @@ class Receiver:
             if self._asked:  # ask again at once, so that the sender works while we do
                 self._asked = False
                 self._request(link)
-            sender = int(frame.get("User-Id")) if bound else 0  # type: ignore[arg-type]
+            sender = self._number(frame) if bound else 0
             if messages and sender != number:
                 self._held = frames, sender
                 break
@@ -184,6 +184,12 @@ class Receiver:
             number = sender
             size += sum(map(len, frames))
         return messages, number
+
+    def _number(self, frame: Any) -> int:
+        """Of the connection that brought this frame to our bound socket. Later ones have greater numbers."""
+        if self._kind == "req":  # which has no backlog, so a descriptor is used again only after a drop
+            return self._drops << 32 | int(frame.get(zmq.SRCFD))
+        return int(frame.get("User-Id"))
 
     def _attend(self, link: Link, waited_s: float) -> None:
         """The queue is empty: act on what has happened to the connection."""
@@ -196,7 +202,9 @@ class Receiver:
             if not self._bind:
                 self.hang_up()
                 return
-            self._asked &= not self._dropped  # the request left with the sender
+            if self._dropped:
+                self._drops += 1
+                self._asked = False  # the request left with the sender
             self._dropped = self._failed = False
         self._read_events(link)
         # A host name that stops resolving, or a peer that never greets, raises no event at all.

@@ -46,7 +46,9 @@ class Sender:
             options[zmq.IMMEDIATE] = 1  # queue nothing for a peer that is not there
         elif lossless:
             options[zmq.XPUB_NODROP] = 1
-        watch = zmq.EVENT_ACCEPTED | zmq.EVENT_CONNECTED if self.lossless and endpoint.startswith("ipc:") else 0
+        watch = (
+            zmq.EVENT_ACCEPTED | zmq.EVENT_CONNECTED if self.lossless and endpoint.startswith("ipc:") else 0
+        )
         self._link = Link(
             zmq.PUSH if self._push else zmq.XPUB, endpoint, bind=bind, keys=keys, options=options, watch=watch
         )

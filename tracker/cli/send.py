@@ -46,7 +46,7 @@ def main(args: argparse.Namespace) -> int:
     options.check_curve_use(args, binds=not args.connect, connects=args.connect)
     keys = options.curve_keys(args)
     reading = options.source_options(args, keys=None)
-    with stop_on_signals() as stop, open_source(args.source, reading, notify) as source:
+    with open_source(args.source, reading, notify) as source, stop_on_signals() as stop:
         info = source.info
         pace = args.kind == "pub" and not source.live
         if pace and info.rate_hz is None:

@@ -1,0 +1,124 @@
+"""Rows of numbers on a pipe or serial port: a table whose end has not been written yet."""
+
+import codecs
+import io
+import re
+import time
+from collections.abc import Iterator
+from threading import Event
+
+from sources.block import Block, Notify, Source, SourceError, SourceOptions
+from sources.files.columns import Rows
+from sources.files.table.parser import Parser
+from sources.files.table.source import TableFile
+from sources.files.table.text import without_footer
+from sources.pipe import Pipe
+
+MAX_LINE_CHARS = 1 << 16
+_ENOUGH = ((0.0, 4096), (1.0, 128), (10.0, 8))
+"""After so many seconds, so many lines will do to find the columns and the rate."""
+_LABEL = re.compile(r"([^\W\d][\w.]*) ?[:=] ?(?=[-+.\d]|nan|inf)")
+"""Before a value, as Arduino's serial plotter has it: `x:0.12,y:-0.40`."""
+
+
+def open_rows(pipe: Pipe, options: SourceOptions, notify: Notify) -> Source:
+    """Wait for the first rows, which say what the columns are. The source closes `pipe`."""
+    return PipedRows(pipe, options, notify)
+
+
+class _SerialParser(Parser):
+    """A file with a garbled row can be mended. A serial line cannot, so the row becomes a bad sample."""
+
+    def _fitted(self, row: list[str], number: int) -> list[str]:
+        try:
+            return super()._fitted(row, number)
+        except SourceError:
+            self._warn_once(number, "a row with too many cells is a bad sample")
+            return [""] * len(self._dialect.kinds)
+
+
+class PipedRows(TableFile):
+    """Reads the first lines as a table file, and each later one, as it arrives, in the same way."""
+
+    _parser_type = _SerialParser
+
+    def __init__(self, pipe: Pipe, options: SourceOptions, notify: Notify) -> None:
+        self._pipe = pipe
+        self._decoder = io.IncrementalNewlineDecoder(
+            codecs.getincrementaldecoder("utf-8-sig")("replace"), True
+        )
+        self._unfinished = ""
+        head = self._first_lines(notify)
+        self._line = 1 + head.count("\n")
+        last_line = head.rstrip("\n").rpartition("\n")[2]
+        self._labelled = _LABEL.match(last_line.lstrip()) is not None
+        if self._labelled:
+            head = _as_table(head, last_line)
+        super().__init__(pipe.name, io.BytesIO(head.encode()), options, notify)
+        if not pipe.ended:
+            self.info.length = self.info.estimated_length = None
+
+    def blocks(self, stop: Event, start: int = 0) -> Iterator[Block]:
+        self._stop = stop
+        return super().blocks(stop)
+
+    def close(self) -> None:
+        super().close()
+        self._pipe.close()
+
+    def _first_lines(self, notify: Notify) -> str:
+        pipe, began, head, waiting = self._pipe, time.monotonic(), "", False
+        while not pipe.ended or pipe.held:
+            data = pipe.peek(0.05)
+            pipe.discard(len(data))
+            head += self._whole_lines(data)
+            waited_s, lines = time.monotonic() - began, head.count("\n")
+            if (
+                any(waited_s >= seconds and lines >= enough for seconds, enough in _ENOUGH)
+                or len(head) > 2**22
+            ):
+                return head
+            if waited_s > 2 and not waiting:
+                waiting = True
+                notify(f"waiting for more rows on {pipe.name}, to learn its columns from")
+        head, self._unfinished = head + self._unfinished, ""
+        if not head.strip():
+            raise SourceError(f"{pipe.name} ended before its first row: check the program that writes to it")
+        return head
+
+    def _rows(self, start: int) -> Iterator[tuple[int, Rows]]:
+        first_row = 0
+        for first_row, rows in super()._rows(0):
+            yield first_row, rows
+        first_row += rows.values.shape[1]
+        for text in self._later_lines():
+            rows = self._timed(self._parser.parse(text, self._line), self._dates)
+            self._line += text.count("\n")
+            if rows.values.size:
+                yield first_row, rows
+                first_row += rows.values.shape[1]
+
+    def _later_lines(self) -> Iterator[str]:
+        for data in self._pipe.chunks(self._stop):
+            yield self._plain(self._whole_lines(data))
+        if self._pipe.ended:
+            yield without_footer(self._pipe.name, self._plain(self._unfinished), self._dialect, self._notify)
+
+    def _plain(self, text: str) -> str:
+        return self._unwrapped(_LABEL.sub("", text) if self._labelled else text)
+
+    def _whole_lines(self, data: bytes) -> str:
+        text, newline, self._unfinished = (self._unfinished + self._decoder.decode(data)).rpartition("\n")
+        if len(self._unfinished) > MAX_LINE_CHARS:
+            raise SourceError(
+                f"{self._pipe.name} has a line of over {MAX_LINE_CHARS:,} characters: "
+                "write one sample per line, or give the --format of its binary samples"
+            )
+        return text + newline
+
+
+def _as_table(head: str, model: str) -> str:
+    """Labelled rows as plain ones, under a header made from the `model` row."""
+    header = re.sub(_LABEL.pattern + r"[^,;\s]+", r"\1", model)
+    rows = [line for line in head.split("\n") if _LABEL.findall(line) == _LABEL.findall(model)]
+    return "\n".join([header, _LABEL.sub("", head[head.index(rows[0]) :])])
