@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,7 @@ class Tracker:
         **settings: Any,
     ) -> None:
         self._asked = Settings(**settings)
-        self.center_hz = None if center_hz is None else finite_number("center_hz", center_hz)
+        self.center_hz = _checked_center(center_hz)
         self.channel = str(channel)
         self._utc_ns = None if utc_ns is None else _checked_utc(utc_ns)
         self._clip_level = None if clip_level is None else finite_number("clip_level", clip_level, above=0)
@@ -130,12 +131,14 @@ class Tracker:
             return parts[0]
         return Results.concatenate(parts) if parts else self._only_events()
 
-    def retune(self, *, center_hz: float | None = None, sample_rate_hz: float | None = None) -> None:
-        """The next sample has a new centre frequency or rate; None keeps the old one.
+    def retune(
+        self, *, center_hz: float | EllipsisType | None = ..., sample_rate_hz: float | None = None
+    ) -> None:
+        """The next sample has a new centre frequency or rate. A centre of None is one that is not known.
 
         Tracks end, windows restart and the next is flagged `retuned`. Nothing happens if nothing changed.
         """
-        center_hz = self.center_hz if center_hz is None else finite_number("center_hz", center_hz)
+        center_hz = self.center_hz if center_hz is ... else _checked_center(center_hz)
         asked = self._asked if sample_rate_hz is None else replace(self._asked, sample_rate_hz=sample_rate_hz)
         if center_hz == self.center_hz and asked == self._asked:
             return
@@ -246,6 +249,10 @@ def fit(samples: ArrayLike, **settings: Any) -> Result:
     if settings.pop("window", None) not in (None, len(array)):
         raise ValueError(f"fit takes all {len(array):,} samples as one window; use Tracker for several")
     return Tracker(window=len(array), **settings).push(array)[0]
+
+
+def _checked_center(center_hz: float | None) -> float | None:
+    return None if center_hz is None else finite_number("center_hz", center_hz)
 
 
 def _checked_utc(utc_ns: int) -> int:

@@ -9,7 +9,9 @@ def tones(length, *lines, noise=0.01, real=False, seed=0, start=0):
     """Lines are (cycles per sample, amplitude), with phase 0 at sample 0, in noise of that RMS."""
     rng = np.random.default_rng(seed)
     t = np.arange(start, start + length)
-    clean = sum((amplitude * np.exp(2j * np.pi * (freq * t % 1)) for freq, amplitude in lines), np.zeros(length))
+    clean = sum(
+        (amplitude * np.exp(2j * np.pi * (freq * t % 1)) for freq, amplitude in lines), np.zeros(length)
+    )
     if real:
         return clean.real + noise * rng.normal(size=length)
     return clean + noise * rng.normal(size=(length, 2)) @ [1, 1j] / np.sqrt(2)
