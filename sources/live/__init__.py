@@ -2,7 +2,6 @@
 
 from sources.block import Notify, Source, SourceError, SourceOptions
 from sources.decode import TEXT_FORMATS
-from sources.wire.endpoint import WireError
 
 
 def open_live(name: str, options: SourceOptions, notify: Notify) -> Source:
@@ -13,17 +12,14 @@ def open_live(name: str, options: SourceOptions, notify: Notify) -> Source:
         raise SourceError(f"{name} cannot carry rows of text: drop --format, or pipe the rows to stdin")
     if scheme not in ("tcp", "ipc") and options.keys and options.keys.server:
         raise SourceError(f"{name} is not a ZeroMQ socket, so CURVE cannot encrypt it: drop --curve-server")
-    try:
-        if scheme in ("tcp", "ipc"):
-            from sources.live.zeromq import ZmqSource
+    if scheme in ("tcp", "ipc"):
+        from sources.live.zeromq import ZmqSource
 
-            return ZmqSource(f"{scheme}:{rest}", options, notify)
-        if scheme == "rtl_tcp":
-            from sources.live.rtl_tcp import RtlTcpSource
+        return ZmqSource(f"{scheme}:{rest}", options, notify)
+    if scheme == "rtl_tcp":
+        from sources.live.rtl_tcp import RtlTcpSource
 
-            return RtlTcpSource(name, options, notify)
-    except WireError as error:
-        raise SourceError(str(error)) from None
+        return RtlTcpSource(name, options, notify)
     if scheme == "audio":
         from sources.live.audio import AudioSource
 

@@ -57,7 +57,9 @@ class MessageReader:
 
     def read(self, frames: list[bytes]) -> None:
         try:
-            if (len(frames) > 1 or self._topic) and not self._is_ours(frames):
+            key = self._key_of(frames) if len(frames) > 1 or self._topic else b""
+            if key != self._key and (self._topic or self._opening):
+                self._pass_over(key)
                 return
             message = frames[-1]
             # The tag count's top bytes are zero, which sets a header apart from samples that begin alike.
@@ -65,27 +67,23 @@ class MessageReader:
                 self._read_tagged(message)
             elif message:
                 self._read_bare(message)
+            self._key = key
         except Malformed as error:
             self._notices.say(f"dropped a message: it holds {error}")
             self._timeline.gap()
 
-    def _is_ours(self, frames: list[bytes]) -> bool:
-        """One socket may carry several streams, each under its key. They must not be joined."""
+    def _key_of(self, frames: list[bytes]) -> bytes:
+        """Empty if the first frame is no key but a sender's own notes, such as an array's shape."""
         if len(frames) != 2:
-            raise Malformed(
-                "the wrong number of frames; send the samples in one, after the key if there is one"
-            )
-        key = frames[0]
-        if key == self._key or not (self._topic or _KEY.fullmatch(key)):
-            return True
-        if not self._key:
-            if self._opening or self._bytes:
-                raise Malformed("a key frame, unlike the rest of the stream")
-            self._key = key
-            return True
+            raise Malformed("the wrong number of frames; send the samples in one, after any key")
+        return frames[0] if self._topic or _KEY.fullmatch(frames[0]) else b""
+
+    def _pass_over(self, key: bytes) -> None:
+        """One socket may carry several streams, each under its key. They must not be joined."""
+        if not (key and self._key):
+            raise Malformed(f"{'a' if key else 'no'} key frame, unlike the rest of the stream")
         if not self._topic:
             self._notices.say(f"following the key {self._key.decode()!r} and no other; choose with --topic")
-        return False
 
     def _read_bare(self, message: bytes) -> None:
         if found := sniff.foreign_message(message, self._format, first=not self._bytes):

@@ -76,13 +76,13 @@ def wild_floats(data: bytes, format: SampleFormat, skip: int = 0) -> bool:
 def guess_format(data: bytes) -> str | None:
     """The complex format that these bytes plainly have, if any."""
     octets = np.frombuffer(data, np.uint8, min(len(data), 2**14) // 8 * 8)
-    if octets.size < 256 or np.unique(octets).size < 3:
+    if octets.size < 256 or np.count_nonzero(np.bincount(octets)) < 3:
         return None
-    for name, size, top_bytes in (("cf32", 4, range(0x28, 0x4D)), ("cf64", 8, range(0x3C, 0x43))):
+    for name, size, lowest, highest in (("cf32", 4, 0x28, 0x4C), ("cf64", 8, 0x3C, 0x42)):
         words = octets.reshape(-1, size)
         tops = words[words.any(axis=1), -1] & 0x7F
         # Half of the words of float32 data widened to float64 are nearly empty, so they fail as cf32.
-        if np.isin(tops, top_bytes).mean() > 0.99:
+        if ((tops >= lowest) & (tops <= highest)).mean() > 0.99:
             return name
     # Uniform bytes lie 64 from either zero on average; a converter's top bytes lie nearer to their own.
     low, high = np.abs(octets.view(np.int8).astype(float)).reshape(-1, 2).mean(axis=0)
@@ -98,7 +98,7 @@ def format_advice(data: bytes, format: SampleFormat) -> str:
     guess = guess_format(data)
     if guess in (None, format.name):
         return "check --format (cu8, cs8, cs16, cf64, ...)"
-    return f"they look like {guess}, so try --format {guess}"
+    return f"they look like {guess}, so try --format {guess} ({guess[1:]} if they are real)"
 
 
 def format_doubt(data: bytes, format: SampleFormat) -> str | None:

@@ -9,11 +9,13 @@ from typing import Any
 
 import zmq
 
+from sources.block import SourceError
+
 LOOPBACK = "127.0.0.1"
 _TCP = re.compile(r"tcp://(?P<host>\[[^\]\s]+\]|[\w.*-]*):(?P<port>[0-9]{1,9}|\*)/?")
 
 
-class WireError(ValueError):
+class WireError(SourceError):
     """An address or key that cannot be used. The message is one line that names the cause and the cure."""
 
 

@@ -1,7 +1,7 @@
 """One ZeroMQ socket with all that it needs: a checked address, keys, limits and a close that cannot hang."""
 
 from collections.abc import Iterator, Mapping
-from typing import Self
+from typing import Self, cast
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
@@ -66,7 +66,7 @@ class Link:
 
     def events(self) -> Iterator[tuple[int, int]]:
         """The watched events since the last call, each with its value (for most, a file descriptor)."""
-        while self.monitor and self.monitor.getsockopt(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+        while self.monitor and cast(int, self.monitor.get(zmq.EVENTS)) & zmq.POLLIN:
             event = recv_monitor_message(self.monitor)
             yield event["event"], event["value"]
 

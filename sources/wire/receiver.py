@@ -17,7 +17,8 @@ KINDS = {"sub": zmq.SUB, "pull": zmq.PULL, "req": zmq.REQ}
 
 QUEUE_MESSAGES = 16
 """libzmq counts its queue in messages of any size, so only a short one bounds memory."""
-_BATCH_BYTES = 2**20
+_BATCH_BYTES = 2**18
+"""Small enough to stay in the cache while it is joined and decoded."""
 _BATCH_MESSAGES = 512
 _DIAL_TIMEOUT_S = 5.0
 _NEVER_MS = 2**29
@@ -196,7 +197,7 @@ class Receiver:
         self.notices.tick()
         # Both flags were set before this wait, so messages that trailed the event have been read.
         if self._dropped and not self._peers:
-            self.presence.lost(f"it stopped, or sent {_OVERSIZE}; waiting for it")
+            self.presence.lost(f"it stopped (or sent {_OVERSIZE}); waiting for it")
         self.presence.waited(min(waited_s, 2 * POLL_MS / 1000), self._hint)
         if self._dropped or self._failed:
             if not self._bind:

@@ -3,13 +3,15 @@
 import json
 import subprocess
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
+from threading import Timer
 
 import numpy as np
 import pytest
 
 from sources.wire import pmt
-from tests.sources.live.harness import Reading, free_endpoint, stretches, tone, until
+from tests.sources.live.harness import PATIENCE_S, Reading, free_endpoint, stretches, tone, until
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -107,7 +109,10 @@ def test_the_example_flowgraph_gets_its_tones_back_as_pmts(ordertrack):
     with system_python(EXAMPLES / "flowgraph.py", samples_at, results_at) as process:
         outcome = ordertrack("run", samples_at, "--publish-pmt", results_at, "--windows", 400)
         assert outcome.status == 0
-        process.terminate()
-        found = [json.loads(line.partition(":")[2]) for line in process.stdout if " s: " in line]
+        (patience := Timer(PATIENCE_S, process.kill)).start()
+        lines = islice((line for line in process.stdout if " s: " in line), 200)
+        found = [json.loads(line.partition(":")[2]) for line in lines]
+        patience.cancel()
+    # The first windows come before the first rx_rate tag.
     right = [len(tones) == 2 and np.allclose(tones, [-45e3, 20e3], atol=20) for tones in found[-100:]]
     assert sum(right) >= 95

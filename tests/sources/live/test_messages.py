@@ -4,6 +4,7 @@ import json
 import pickle
 from io import BytesIO
 from itertools import pairwise
+from random import Random
 
 import numpy as np
 import pytest
@@ -136,8 +137,8 @@ def test_numbers_sent_as_text_are_not_taken_for_floats():
 @pytest.mark.parametrize("header", [False, True])
 @pytest.mark.parametrize("lead", [0, 1, 20])
 def test_ten_thousand_malformed_messages_neither_flood_nor_shift_the_samples(header, lead):
-    rng = np.random.default_rng(2)
-    junk = [rng.choice([b"", b"", MAGIC, b'{"a']) + rng.bytes(rng.integers(1, 300)) for _ in range(10_000)]
+    rng = Random(2)
+    junk = [rng.choice([b"", b"", MAGIC, b'{"a']) + rng.randbytes(rng.randint(1, 300)) for _ in range(10_000)]
     good = [tagged(1000 * k) if header else GOOD for k in range(lead + 2)]
     blocks, lines = read([*good[:lead], *junk, b"junk", *good[lead:]])
     assert len(lines) < 25
@@ -188,6 +189,16 @@ def test_one_key_is_followed_among_several():
     assert block.samples.size == 2000
     assert "--topic" in lines[0]
     assert read(messages, topic=b"iq2")[0][0].samples.size == 20
+
+
+def test_the_key_is_taken_from_the_first_message_of_samples():
+    blocks, _ = read([[b"meta", b'{"rate": 1}'], [b"iq", GOOD], b"ping", [b"iq", GOOD]])
+    np.testing.assert_array_equal(stretches(blocks), [SAMPLES, SAMPLES])
+
+
+def test_a_senders_notes_before_the_samples_are_no_key():
+    (block,), lines = read([[json.dumps({"number": k}).encode(), GOOD] for k in range(3)])
+    assert (block.samples.size, lines) == (3000, [])
 
 
 def test_a_jump_in_the_index_is_a_hole_of_known_length():
