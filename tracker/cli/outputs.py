@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import stat
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -138,11 +139,13 @@ def _console(args: argparse.Namespace, truth: Truth | None) -> Iterator[Sink]:
 
         yield TerminalSink(truth=truth)
         return
-    if by_default or _STDOUT in args.output:
+    piped = by_default or _STDOUT in args.output
+    if piped:
         from tracker.sinks.jsonl import PipeSink
 
         yield PipeSink(sys.stdout.fileno())
-    if sys.stderr.isatty() and not (_STDOUT in args.output and sys.stdout.isatty()):
+    # A progress line redraws in place, and would garble what a pipe's reader prints on the same terminal.
+    if sys.stderr.isatty() and (not piped or stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)):
         from tracker.sinks.terminal import ProgressSink
 
         yield ProgressSink()

@@ -49,6 +49,6 @@ def main(args: argparse.Namespace) -> int:
         if args.source == "-":
             inputs = [Path("/dev/stdin")]  # which a shell may have opened on a file
         else:
-            inputs = [] if is_live_name(args.source) else companions(args.source)
+            inputs = [] if is_live_name(args.source) else [*map(Path, companions(args.source))]
         run_source(source, args, inputs=inputs)
     return DONE

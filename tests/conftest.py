@@ -1,0 +1,45 @@
+import json
+import signal
+import sys
+from typing import NamedTuple
+
+import pytest
+
+from tracker.cli import main
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def records(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def ordertrack(capfd):
+    """Runs the command line in this process, which saves the second that a new one takes to start."""
+
+    def call(*args):
+        try:
+            status = main([str(arg) for arg in args])
+        except SystemExit as exit_:
+            status = exit_.code
+        return Outcome(status, *capfd.readouterr())
+
+    interval, handler = sys.getswitchinterval(), signal.getsignal(signal.SIGTERM)
+    yield call
+    sys.setswitchinterval(interval)
+    signal.signal(signal.SIGTERM, handler)
+
+
+@pytest.fixture
+def tone_file(tmp_path):
+    """10,000 complex samples of one tone at 0.125 cycles per sample."""
+    from tools.rig import tone
+
+    path = tmp_path / "tone.cf32"
+    tone(0.125, 10_000).tofile(path)
+    return path

@@ -1,0 +1,92 @@
+"""Real processes: sockets from end to end, signals, and pipes that close."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from urllib.request import urlopen
+
+import pytest
+
+from tools.rig import ANY_PORT, Command, Radio, Subscriber, free_endpoint, tone, until
+from tracker import read_results
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+
+
+def test_send_run_listen_gives_what_the_file_gives(ordertrack, tone_file):
+    flags, samples_at = ("--rate", "8k", "--window", 128), free_endpoint()
+    direct = ordertrack("run", tone_file, *flags).records
+    relay = ("--socket", "pull", "--windows", len(direct), "--publish", ANY_PORT)
+    with (
+        Command("send", tone_file, samples_at, "--socket", "push") as sender,
+        Command("run", samples_at, *flags, *relay) as tracker,
+    ):
+        tracker.said("waiting for a subscriber")
+        heard = ordertrack("listen", tracker.results_endpoint())
+        assert (sender.wait(), tracker.wait(), heard.status) == (0, 0, 0)
+    assert [record | {"run_id": ""} for record in heard.records] == [
+        record | {"run_id": ""} for record in direct
+    ]
+
+
+def test_sigterm_flushes_and_ends_a_live_run_whose_metrics_add_up(tmp_path):
+    saved = tmp_path / "live.jsonl"
+    flags = ("--rate", "8k", "--max-lag", 60, "--publish", ANY_PORT, "--metrics", 0, "--output", saved)
+    with (
+        Radio() as radio,
+        Command("run", radio.endpoint, *flags) as tracker,
+        Subscriber(tracker.results_endpoint()) as heard,
+    ):
+        radio.wait_for_tracker()
+        heard.join()
+        radio.socket.send(tone(0.125, 10_000))
+        heard.wait_until(lambda: heard.status.counters.windows == 18, "a status that counts every window")
+        assert len(saved.read_text().splitlines()) == 1 + 18  # which is what kill -9 would leave
+        assert [round(track.freq_hz) for track in heard.status.tracks] == [1000]
+
+        def metrics():
+            with urlopen(tracker.said(r"serving (\S+)")[1]) as reply:
+                pairs = re.findall(r"(?m)^ordertrack_(\w+) (.*)", reply.read().decode())
+            return {name: float(value) for name, value in pairs}
+
+        until(lambda: metrics()["windows_total"] == 18, "the metrics to follow")
+        found = metrics()
+        assert (found["samples_received_total"], found["samples_pending"], found["tracks"]) == (
+            10_000,
+            272,
+            1,
+        )
+        assert found["latency_seconds_count"] > 0
+        assert tracker.stop(signal.SIGTERM) == 0
+        assert (heard.wait_for_end().reason, heard.track_events) == ("stopped", 2)
+    assert "10,000 received = 9,728 analysed" in tracker.log
+    assert all(result.utc for result in read_results(saved))
+
+
+def test_a_closed_pipe_ends_quietly(tone_file):
+    with Command("run", tone_file, "--window", 64, "--hop", 1, stdout=subprocess.PIPE) as tracker:
+        assert json.loads(tracker.process.stdout.readline())["window_index"] == 0
+        tracker.process.stdout.close()
+        assert tracker.wait() == 0
+    assert len([line for line in tracker.log.splitlines() if "compiling" not in line]) == 1
+
+
+def test_sigint_ends_the_wait_for_a_subscriber(tone_file):
+    with Command("run", tone_file, "--publish", ANY_PORT) as tracker:
+        tracker.said("waiting for a subscriber")
+        assert tracker.stop() == 0
+
+
+def test_a_second_signal_exits_at_once():
+    script = """
+import signal
+from tracker.pipeline.stopping import stop_on_signals
+with stop_on_signals() as stop:
+    signal.raise_signal(signal.SIGINT)
+    assert stop.wait(60)
+    signal.raise_signal(signal.SIGTERM)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGTERM
