@@ -19,7 +19,7 @@ def ladders(fits: Fits, n: int) -> Figure:
         (curve,) = mdl_axes.plot(orders, mdl, ".-")
         mdl_axes.plot(mdl.argmin(), mdl.min(), "o", markersize=10, fillstyle="none", color=curve.get_color())
         fisher_axes.semilogy(orders[1:], result.fisher_rcond[1:], ".-")
-    titles = ("Ladder L(q)", "MDL cost, minimum ringed", "Fisher matrix, 1 / condition number")
+    titles = ("Ladder L(q)", "MDL cost, minimum ringed", "1 / Fisher condition number")
     for axes, title in zip(figure.axes, titles, strict=True):
         axes.set(title=title, xlabel="order q", xticks=orders)
     figure.suptitle("Three realisations at 20 dB; the true order is 2")
