@@ -143,6 +143,8 @@ class MessageReader:
         Nothing states the size of an item: it is learned from how the index advances.
         """
         if self._last is None:
+            if first:
+                self._timeline.joined_late()
             self._timeline.realign(first * self._item_size)
             self._unplaced = first * self._smallest_item % self._frame_size != 0
             return not self._unplaced

@@ -1,5 +1,6 @@
 """Numbers a live stream's samples, and follows its gaps and its radio's tags."""
 
+import time
 from typing import Any
 
 from sources.block import Block
@@ -9,6 +10,8 @@ from sources.wire.tags import as_number, as_time_ns
 
 MAX_HOLE = 2**34
 """Samples. A longer jump is a sender's new count or clock, not a measure of what was lost."""
+RATE_WAIT_S = 0.3
+"""How long a subscriber that missed the opening tags waits for them to be repeated."""
 _YEAR_2000_NS = 946_684_800 * 10**9
 """A radio whose clock was never set counts from power-on, which is no date."""
 
@@ -16,7 +19,11 @@ _YEAR_2000_NS = 946_684_800 * 10**9
 class Timeline:
     """Takes bytes and the events between them, in order; gives blocks, each as long as it can be."""
 
-    def __init__(self, decoder: Decoder, notices: Notices, user_rate_hz: float | None = None) -> None:
+    def __init__(
+        self, decoder: Decoder, notices: Notices, user_rate_hz: float | None = None, live: bool = False
+    ) -> None:
+        self._live = live
+        self._held_until = 0.0
         self._decoder = decoder
         self._notices = notices
         self._user_rate_hz = user_rate_hz
@@ -42,8 +49,15 @@ class Timeline:
 
     def take(self) -> list[Block]:
         self._cut()
-        blocks, self._blocks = self._blocks, []
+        if self._held_until and time.monotonic() < self._held_until:
+            return []
+        blocks, self._blocks, self._held_until = self._blocks, [], 0.0
         return blocks
+
+    def joined_late(self) -> None:
+        """If the rate comes soon, begin there, so that no windows are in cycles per sample."""
+        if self._live and not (self.rate_hz or self._index or self._pieces):
+            self._held_until = time.monotonic() + RATE_WAIT_S
 
     def gap(self) -> None:
         """Samples may be missing here, but the bytes go on from where they were."""
@@ -69,6 +83,9 @@ class Timeline:
         self._cut()
         rate_hz, center_hz = as_number(tags.get("rx_rate")), as_number(tags.get("rx_freq"))
         time_ns = as_time_ns(tags.get("rx_time"))
+        if rate_hz and self._held_until:
+            self._blocks, self._index, self._held_until = [], 0, 0.0
+            self._gap, self._clock = False, None
         if time_ns is not None and self._clock and self.rate_hz:
             # The clock may keep either rate: a tag is stale after a filter, and the flag may be a correction.
             elapsed_s, counted = (time_ns - self._clock[1]) / 1e9, self._index - self._clock[0]

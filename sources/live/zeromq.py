@@ -25,8 +25,8 @@ class ZmqSource(Source):
         self._receiver = Receiver(
             endpoint, options.socket, bind=options.bind, keys=options.keys, topic=self._topic, notify=notify
         )
-        self._timeline = Timeline(self._decoder, self._receiver.notices, options.rate_hz)
         self.live = options.socket == "sub"
+        self._timeline = Timeline(self._decoder, self._receiver.notices, options.rate_hz, self.live)
         self.info = StreamInfo(
             name=self._receiver.endpoint,
             container=f"ZeroMQ {options.socket.upper()}",

@@ -113,6 +113,5 @@ def test_the_example_flowgraph_gets_its_tones_back_as_pmts(ordertrack):
         lines = islice((line for line in process.stdout if " s: " in line), 200)
         found = [json.loads(line.partition(":")[2]) for line in lines]
         patience.cancel()
-    # The first windows come before the first rx_rate tag.
     right = [len(tones) == 2 and np.allclose(tones, [-45e3, 20e3], atol=20) for tones in found[-100:]]
     assert sum(right) >= 95

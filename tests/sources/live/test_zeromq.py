@@ -13,6 +13,7 @@ from sources.opening import open_source
 from sources.wire.curve import Keys, make_keys
 from sources.wire.link import MAX_MESSAGE_BYTES, Link
 from sources.wire.sender import Sender
+from sources.wire.tags import Tag, encode_header
 from tests.sources.live.harness import Reading, free_endpoint, stretches, tone
 
 SAMPLES = tone(20_000)
@@ -83,6 +84,18 @@ def test_each_restart_is_a_gap_and_a_split_sample_does_not_outlive_it(bind):
         lives,
         2 * lives,
     )
+
+
+@pytest.mark.parametrize("rate_hz, wait_s, kept", [(1e6, 60, 1), (None, 0.05, 2)])
+def test_a_late_subscriber_begins_at_a_repeated_rate_tag(monkeypatch, rate_hz, wait_s, kept):
+    monkeypatch.setattr("sources.live.timeline.RATE_WAIT_S", wait_s)
+    first, second = 5 * SAMPLES.size, 6 * SAMPLES.size
+    headers = encode_header(first), encode_header(second, [Tag(second, "rx_rate", rate_hz)])
+    with Reading(endpoint := free_endpoint()) as reading:
+        send_all(endpoint, [header + SAMPLES.tobytes() for header in headers], "pub")
+        reading.wait_for_samples(kept * SAMPLES.size)
+    assert (reading.count, reading.blocks[0].start) == (kept * SAMPLES.size, 0)
+    assert {block.rate_hz for block in reading.blocks} == {rate_hz}
 
 
 def test_two_senders_at_once_are_never_joined():
