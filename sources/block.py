@@ -98,7 +98,7 @@ class Source(ABC):
         """
 
     def outline(self) -> list[Block] | None:
-        """A block for each unbroken stretch, with its length but no channels; None if seeking is not cheap."""
+        """A block for each unbroken stretch, with its length but no channels; None if seeking is slow."""
         return None
 
     def close(self) -> None:  # noqa: B027 (a source may hold nothing open)

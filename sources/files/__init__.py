@@ -49,7 +49,7 @@ def companions(name: str) -> list[str]:
 
 
 def is_recording(name: str) -> bool:
-    """Whether to take this file when a whole folder is read: each recording once, and no notes or pictures."""
+    """Whether to take this file when a folder is read: each recording once, and no notes or pictures."""
     if os.path.basename(name).startswith(".") or name.endswith(DETACHED) or not os.path.isfile(name):
         return False
     if name.lower().endswith(SIGMF_DATA):

@@ -33,7 +33,7 @@ def open_audio(name: str, file: BinaryIO, options: SourceOptions, notify: Notify
         return AudioFile(name, file, replace(options, format=None, channels=None), notify)
     except soundfile.LibsndfileError as error:
         raise SourceError(
-            f"{name} is not a readable sound file ({error.error_string.rstrip('.')}): convert it to WAV or FLAC"
+            f"{name} is not a readable sound file ({error.error_string.rstrip('.')}): convert it to WAV"
         ) from error
 
 
@@ -58,9 +58,9 @@ class AudioFile(Source):
             if not len(self._read(sound, 1)):
                 raise SourceError(f"{name} holds no samples: check that the recording was made")
             self._stated_length = sound.frames if sound.frames < _UNKNOWN_LENGTH else None
-            # A stated length counts only if the last sample is really there.
-            if self._seek(sound, sound.frames - 1) and len(self._read(sound, 1)):
-                info.length = sound.frames
+            # A stated length counts only if the last sample is there. Ogg's comes from its last page.
+            if sound.format == "OGG" or (self._seek(sound, sound.frames - 1) and len(self._read(sound, 1))):
+                info.length = self._stated_length
             else:
                 info.estimated_length = self._stated_length
             if sound.format == "MP3" and not _states_length(file):

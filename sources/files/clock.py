@@ -46,6 +46,7 @@ class Clock:
         # Times rounded to about one step, such as 750 Hz in milliseconds, make double steps in a rhythm.
         doubles = np.flatnonzero(np.abs(spans / counts - 2 * self.step) < 0.1 * self.step)
         self._longest = 2.5 * self.step if _rhythmic(doubles, spans.size) else 0.0
+        self._jitter = 0.0
         ordinary = ~self._odd(counts, spans)
         self.step = float(spans[ordinary].sum() / counts[ordinary].sum())
         self._fit_step(rows, stamps)
@@ -101,6 +102,11 @@ class Clock:
             lags = lag[around.clip(0, lag.size - 1)].reshape(-1, 2, _NEIGHBOURS)
             lasting[k : k + 4096] = np.diff(np.median(lags, axis=2))[:, 0]
         real = lasting * np.sign(jump) > _LASTING_STEPS
+        # At the ends of a chunk there are too few neighbours, so a step must beat the jitter seen elsewhere.
+        inner = (after >= _NEIGHBOURS // 2) & (after <= lag.size - _NEIGHBOURS // 2)
+        if not self._jitter and (forgiven := np.abs(jump[inner & ~real])).size > 4:
+            self._jitter = 1.5 * float(np.quantile(forgiven, 0.95))
+        real &= inner | (np.abs(jump) > self._jitter)
         lost = np.where(jump > 0, np.rint(np.minimum(jump, lasting)).clip(1, None), 0)[real]
         if lost.sum() > _MAX_LOST:
             raise UnevenTimes(f"it leaps to {stamps[after[real][lost.argmax()]]:.10g}")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sources.block import Block, Notify, Source, SourceError, SourceOptions, StreamInfo
-from sources.channels import check_channels, join_iq, pick_channels, without_unit
+from sources.channels import check_channels, pick_channels, without_unit
 from sources.files.clock import Break, Clock, UnevenTimes
 
 _BLOCK_ROWS = 1 << 16
@@ -58,6 +58,7 @@ class ColumnSource(Source):
     """A subclass describes its columns to `_describe`, and gives their rows through `_rows`."""
 
     _notify: Notify
+    _clock: Clock | None
 
     @abstractmethod
     def _rows(self, start: int) -> Iterator[tuple[int, Rows]]:
@@ -109,8 +110,8 @@ class ColumnSource(Source):
             info.origins["utc_ns"] = "time column"
         if unit_s is None and options.rate_hz is None:
             self._notify(
-                f"{info.name}: {column.label} gives {info.rate_hz:.7g} rows per unit of time, so frequencies are "
-                "in cycles per that unit; if it is not the second, --rate gives Hz"
+                f"{info.name}: {column.label} gives {info.rate_hz:.7g} rows per unit of time, so frequencies "
+                "are in cycles per that unit; if it is not the second, --rate gives Hz"
             )
 
     def blocks(self, stop: Event, start: int = 0) -> Iterator[Block]:
@@ -141,16 +142,18 @@ class ColumnSource(Source):
 
     def _samples(self, values: np.ndarray) -> np.ndarray:
         """Channels of the other kind are never picked, so what becomes of them does not matter."""
-        real_parts: np.ndarray = values[[channel.i for channel in self._channels]]
-        if self.info.real:
-            return real_parts
-        return join_iq(
-            real_parts, values[[channel.i if channel.q is None else channel.q for channel in self._channels]]
-        )
+        dtype = values.dtype if self.info.real else np.result_type(values, np.complex64)
+        samples = np.empty((len(self._channels), values.shape[1]), dtype)
+        for row, channel in zip(samples, self._channels, strict=True):
+            row.real = values[channel.i]
+            if not self.info.real:
+                row.imag = 0 if channel.q is None else values[channel.q]
+        return samples
 
     def _uneven(self, error: UnevenTimes, other_cure: str) -> SourceError:
         return SourceError(
-            f"{self.info.name}: {self._time_label} is not evenly spaced, as {error}: resample the data, {other_cure}"
+            f"{self.info.name}: {self._time_label} is not evenly spaced, as {error}: "
+            f"resample the data, {other_cure}"
         )
 
 

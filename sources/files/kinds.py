@@ -63,7 +63,7 @@ def kind_of(name: str, head: bytes, options: SourceOptions) -> str:
 
 
 def looks_like_recording(name: str, head: bytes) -> bool:
-    """Files of unknown raw type count, so that they are reported or read with --format, and not passed over."""
+    """Raw files of unknown type count, so that they are read with --format or reported, never passed over."""
     suffix = PurePath(name).suffix.lower()
     if suffix in (".txt", ".log", ""):
         return len(_NUMERIC_LINE.findall(head.replace(b"\0", b""))) > 4 or not (

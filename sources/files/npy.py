@@ -67,7 +67,7 @@ def _read_header(name: str, file: BinaryIO) -> tuple[tuple[int, ...], bool, np.d
 def format_of(name: str, dtype: np.dtype) -> SampleFormat:
     stored = f"cf{dtype.itemsize * 4}" if dtype.kind == "c" else f"{dtype.kind}{dtype.itemsize * 8}"
     format = find_format(stored + "_be" * dtype.str.startswith(">"))
-    if format is None:
+    if format is None or dtype.kind not in "cfiu":
         held = (
             "pickled Python objects, which are never loaded" if dtype.hasobject else f"values of type {dtype}"
         )

@@ -15,10 +15,10 @@ def open_raw(name: str, file: BinaryIO, options: SourceOptions, notify: Notify) 
     format = sample_format(options.format) if options.format else read_name(name).format
     head = read_at(file, 0, _SNIFF_BYTES)
     if format is None:
-        guess = guess_format(head)
+        hint = f"; it looks like {guess}" if (guess := guess_format(head)) else ""
         raise SourceError(
             f"unknown sample format: {name} has no header, and its name does not tell; "
-            f"add --format (cf32, cs16, cs8, cu8, f32, s16, ...){f'; it looks like {guess}' if guess else ''}"
+            f"add --format (cf32, cs16, cs8, cu8, f32, s16, ...){hint}"
         )
     check_type(name, head, format, notify, refuse=False)
     channels = raw_channels(format.real, options)

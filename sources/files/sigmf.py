@@ -97,7 +97,7 @@ def open_archive(
     chosen = [path for path in recordings if wanted in (None, path, PurePosixPath(path).name)]
     if len(chosen) != 1:
         raise SourceError(
-            f"{name} holds the recordings {', '.join(recordings[:10])}: pick one, as in {name}/{recordings[0]}"
+            f"{name} holds the recordings {', '.join(recordings[:10])}: pick one, as {name}/{recordings[0]}"
         )
     offset, size = members[chosen[0] + SIGMF_META]
     metadata = _parse(name, read_at(file, offset, min(size, MAX_META_BYTES + 1)))

@@ -19,7 +19,8 @@ def version_73_variables(name: str, file: BinaryIO) -> Iterator[Variable]:
         import h5py
     except ImportError:
         raise SourceError(
-            f'{name} is a v7.3 MAT-file, which needs h5py: in the order-tracker checkout, run  pip install ".[matlab]"'
+            f"{name} is a v7.3 MAT-file, which needs h5py: "
+            'in the order-tracker checkout, run  pip install ".[matlab]"'
         ) from None
     try:
         pending, seen = [h5py.File(file, "r")], 0

@@ -1,7 +1,8 @@
 """Text tables, as loggers, oscilloscopes and spreadsheets save them.
 
-`cells` knows how values are spelt and `dates` how times are; `dialect` finds the separator and the rows of
-data, `header` the names and roles of the columns; `parser` turns text into numbers, and `source` streams them.
+`text` decodes the file. `cells` and `dates` know how values are spelt. `dialect` finds the separator and the
+first row of data, `header` the names, and `roles` the time column. `parser` turns lines into numbers, and
+`source` streams them.
 """
 
 from sources.files.table.source import TableFile as open_table

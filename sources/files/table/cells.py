@@ -25,10 +25,10 @@ _UNIT = r"[numµμkM]?(?:V|A|Pa|W|Hz|N|m|g|s)|mbar|bar|psi|rpm|dBm?|°[CF]?|%|ra
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     return re.compile(
-        rf"'?(?P<sign>[-+\u2212\u2013]?)"
+        rf"'?(?P<sign>[-+\u2212\u2013]|(?P<bracket>\()|)"
         rf"(?P<whole>[1-9]\d{{0,2}}(?:[{thousands}{_GROUPING}]\d{{3}})+|\d+|(?=[{decimal}]\d))"
         rf"(?:[{decimal}](?P<fraction>\d{'*' if decimal == '.' else '+'}))?"
-        rf"(?:[eEdD](?P<exponent>[-+\u2212]?\d{{1,4}}))?(?:\s?(?P<unit>{_UNIT}))?",
+        rf"(?:[eEdD](?P<exponent>[-+\u2212]?\d{{1,4}}))?(?:\s?(?P<unit>{_UNIT}))?(?(bracket)\)|(?P<minus>-)?)",
         re.ASCII,
     )
 
@@ -43,6 +43,16 @@ def kind_of(cell: str) -> Kind:
     if _MISSING.fullmatch(cell):
         return Kind.EMPTY
     return Kind.DATE if is_date(cell) else Kind.TEXT
+
+
+def is_mangled(cell: str) -> bool:
+    """Text that is mostly digits, and so more likely a damaged value than a name."""
+    digits = sum(map(str.isdigit, cell))
+    return (
+        digits >= max(0.4 * len(cell), 2)
+        and bool(re.search(r"\d\W\d|^\d+\W", cell))
+        and kind_of(cell) is Kind.TEXT
+    )
 
 
 def unit_of(cell: str, decimal: str) -> str | None:
@@ -66,4 +76,4 @@ def to_number(cell: str, decimal: str, unit: str | None = None) -> float | None:
     whole = "".join(filter(str.isdigit, match["whole"]))
     exponent = (match["exponent"] or "0").replace("\u2212", "-")
     value = float(f"0{whole}.{match['fraction'] or ''}e{exponent}")
-    return value if match["sign"] in "+" else -value
+    return value if match["sign"] in "+" and not match["minus"] else -value

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from sources.block import SourceError
@@ -36,25 +36,28 @@ class Dialect:
     """Lines before the first row of data."""
     skip_blank: bool
     """A blank line is no row. In a single column it is an empty cell, unless every other line is one."""
+    wrapped: bool = False
+    """Each whole line is in quotes, as after a spreadsheet took it for one cell."""
+    doubts: tuple[str, ...] = ()
+    """What the user should know about how the table is read."""
 
 
 def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     """Each line's cells, trimmed and unquoted."""
     for line in lines:
-        if '"' not in line:
-            row = (
-                line.split() if separator == SPACES and "\xa0" not in line else _split_plain(line, separator)
+        if separator == SPACES:
+            line = line.replace("\t", " ").strip(" ,;")
+        if '"' in line:
+            row = next(
+                csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True)
             )
         else:
-            spaced = line.strip().replace("\t", " ") if separator == SPACES else line
-            row = next(
-                csv.reader([spaced[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True)
+            row = (
+                [cell for cell in line.split(SPACES) if cell]
+                if separator == SPACES
+                else line.split(separator)
             )
         yield [cell.strip() for cell in row]
-
-
-def _split_plain(line: str, separator: str) -> list[str]:
-    return re.findall(r"[^ \t]+", line) if separator == SPACES else line.split(separator)
 
 
 def find_dialect(name: str, lines: Sequence[str]) -> Dialect:
@@ -66,6 +69,8 @@ def find_dialect(name: str, lines: Sequence[str]) -> Dialect:
         raise _no_numbers(name)
     count = min(max(_SAMPLE_CELLS * 8 // len(body[len(body) // 2]), 5), 200)
     sample = body[:: -(-len(body) // count)]
+    if all(re.fullmatch('"[^"]+"', line) and cells.kind_of(line[1:-1]) is Kind.TEXT for line in sample):
+        return replace(find_dialect(name, [line.replace('"', "") for line in lines]), wrapped=True)
     separator = max(_SEPARATORS, key=lambda separator: _score(sample[::2], separator))
     if all(re.fullmatch(r"\s*[-+]?\d+(,\d+([eE][-+]?\d+)?)?\s*", line) for line in sample):
         separator = _comma_or_column(name, filled, sample) or separator
@@ -75,29 +80,37 @@ def find_dialect(name: str, lines: Sequence[str]) -> Dialect:
     width = max((size for size, seen in widths.items() if seen >= len(rows) / 4), default=max(widths))
     columns = [[row[k] for row in rows if k < len(row)] for k in range(width)]
     kinds = tuple(_column_kind(column, len(rows)) for column in columns)
-    numeric = {k: columns[k] for k, kind in enumerate(kinds) if kind is Kind.NUMBER}
-    if not numeric:
+    if Kind.NUMBER not in kinds:
         raise _no_numbers(name)
-    decimals = _decimal_marks(name, numeric, separator)
+    preamble = _count_preamble(name, lines, separator, kinds)
+    rows += split(filter(None, lines[preamble : preamble + count // 4]), separator)
+    numeric = {k: [row[k] for row in rows if k < len(row)] for k in range(width) if kinds[k] is Kind.NUMBER}
+    decimals, doubts = _decimal_marks(name, numeric, separator)
+    doubts += [
+        f"ignoring column {k + 1}, whose cells, such as {column[0][:40]!r}, are neither numbers nor dates"
+        for k, column in enumerate(columns)
+        if kinds[k] is Kind.TEXT and sum(map(cells.is_mangled, column)) > len(column) / 2
+    ]
     units = {
         k: Counter(cells.unit_of(c, decimals[k]) for c in numeric[k]).most_common(1)[0][0] for k in numeric
     }
-    preamble = _count_preamble(name, lines, separator, kinds)
     double_spaced = not any(a.strip() and b.strip() for a, b in pairwise(lines[preamble : preamble + 100]))
-    return Dialect(separator, kinds, decimals, units, preamble, skip_blank=width > 1 or double_spaced)
+    return Dialect(
+        separator, kinds, decimals, units, preamble, width > 1 or double_spaced, doubts=tuple(doubts)
+    )
 
 
 def _score(lines: list[str], separator: str) -> tuple[float, bool]:
-    """The values that a separator lays bare, less those it leaves stuck together; and whether it is there."""
+    """The share of the text that a separator leaves in whole values, and whether it occurs at all."""
     rows = list(split(lines, separator))
     usual = Counter(map(len, rows)).most_common(1)[0][0]
     clean = 0.0
     for row in rows:
         kinds = list(map(cells.kind_of, row))
-        digits = [sum(map(str.isdigit, cell)) for cell in row]
-        in_values = sum(count for count, kind in zip(digits, kinds, strict=True) if kind is not Kind.TEXT)
-        clean += (Kind.NUMBER in kinds) * in_values / max(sum(digits), 1) * (1 if len(row) == usual else 0.9)
-    return round(clean / len(rows), 1), usual > 1
+        sizes = [sum(map(str.isalnum, cell)) for cell in row]
+        in_values = sum(count for count, kind in zip(sizes, kinds, strict=True) if kind is not Kind.TEXT)
+        clean += (Kind.NUMBER in kinds) * in_values / max(sum(sizes), 1) * (1 if len(row) == usual else 0.9)
+    return round(clean / len(rows), 2), usual > 1
 
 
 def _comma_or_column(name: str, lines: list[str], sample: list[str]) -> str | None:
@@ -125,38 +138,60 @@ def _column_kind(column: list[str], rows: int) -> Kind:
     return kind if seen[kind] >= _MIN_FILLED * rows else Kind.EMPTY
 
 
-def _decimal_marks(name: str, columns: dict[int, list[str]], separator: str) -> dict[int, str]:
+def _decimal_marks(
+    name: str, columns: dict[int, list[str]], separator: str
+) -> tuple[dict[int, str], list[str]]:
     """A column's own cells decide; where `1,237` or `1.237` fits both marks, the other columns do."""
-    own = {}
-    for k, column in columns.items():
-        point, comma = (sum(bool(cells.NUMBER[mark].fullmatch(cell)) for cell in column) for mark in ".,")
-        if point != comma:
-            own[k] = "." if point > comma else ","
+    own = {k: mark for k, column in columns.items() if (mark := _own_mark(column))}
     shared = set(own.values())
+    if len(shared) == 1:
+        return {k: own.get(k, next(iter(shared))) for k in columns}, []
+    doubts = []
     for k, column in columns.items():
-        doubtful = next((cell for cell in column if re.search(r"\d,\d", cell)), None)
-        if doubtful and k not in own and len(shared) != 1 and separator != ";":
+        doubtful = next((cell for cell in column if "," in cell or "." in cell), None)
+        if k in own or doubtful is None:
+            continue
+        # Semicolons are used where the comma is the decimal mark.
+        if "," in doubtful and separator != ";":
             raise SourceError(
                 f"{name}: the comma of {doubtful!r} in column {k + 1} may mark decimals or thousands: "
                 "save the table with decimal points and no thousands separators"
             )
-        if doubtful and not shared:
-            own[k] = ","  # semicolons are used where the comma is taken
-    return {k: own.get(k, "," if shared == {","} else ".") for k in columns}
+        if "," in doubtful:
+            own[k] = ","
+        elif separator == ";":
+            doubts.append(f"the point of {doubtful!r} in column {k + 1} is read as decimal, not as thousands")
+    return {k: own.get(k, ".") for k in columns}, doubts
+
+
+def _own_mark(column: list[str]) -> str | None:
+    point, comma = (sum(bool(cells.NUMBER[mark].fullmatch(cell)) for cell in column) for mark in ".,")
+    if point != comma:
+        return "." if point > comma else ","
+    # A writer of decimals that drops the zeros of 742.000 would also have dropped that of 3.220.
+    if any(re.fullmatch(r"-?\d{1,3}", cell) for cell in column):
+        for thousands, mark in (".,", ",."):
+            if any(thousands in cell and cell.endswith("0") for cell in column):
+                return mark
+    return None
 
 
 def _count_preamble(name: str, lines: Sequence[str], separator: str, kinds: tuple[Kind, ...]) -> int:
+    """The data begin at the first row of values that no header follows closely."""
     used = [k for k, kind in enumerate(kinds) if kind in (Kind.NUMBER, Kind.DATE)]
     first, streak = None, 0
     for number, row in enumerate(split(lines[: 2 * _MAX_PREAMBLE], separator)):
-        if not any(row) or COMMENT.match(lines[number]):
+        empty_cell = len(kinds) == 1 and lines[number] == '""'
+        if not empty_cell and (not "".join(row).strip("-=_ ") or COMMENT.match(lines[number])):
             continue
-        found = [(cells.kind_of(row[k]), kinds[k]) for k in used if k < len(row)]
-        wrong = [kind not in (wanted, Kind.EMPTY) for kind, wanted in found]
-        # Once the data have begun, a short row is still a row.
-        short = len(found) < len(used) and (first is None or len(row) == 1)
-        if short or not found or wrong[0] or sum(wrong) > len(used) / 2 or _numbers_columns(row):
-            first, streak = None, 0
+        if len(row) <= used[-1]:
+            continue
+        found = [kinds[k] if cells.is_mangled(row[k]) else cells.kind_of(row[k]) for k in used]
+        right = sum(kind is kinds[k] for kind, k in zip(found, used, strict=True))
+        wrong = len(used) - right - found.count(Kind.EMPTY)
+        if found[0] not in (kinds[used[0]], Kind.EMPTY) or wrong > right or _numbers_columns(row):
+            if len(used) > 1 or streak < 2:
+                first, streak = None, 0
             continue
         first, streak = number if first is None else first, streak + 1
         if streak == 3:
@@ -172,4 +207,4 @@ def _numbers_columns(row: list[str]) -> bool:
 
 
 def _no_numbers(name: str) -> SourceError:
-    return SourceError(f"{name} holds no column of numbers: if it is binary, add --format (cf32, cs16, ...)")
+    return SourceError(f"{name} holds no rows of numbers: check the export or, if it is binary, add --format")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from sources.files.table import cells
 from sources.files.table.cells import Kind
@@ -14,6 +15,8 @@ _UNIT = re.compile(
     r"|counts?|days?|sequence|units?|a\.?u\.?",
     re.IGNORECASE,
 )
+_NOTE = re.compile(r"[^:=]{1,40}(: |=)")
+_FIRST_UNIT = re.compile(r"\W*(\w+)\s*([(\[].*?[)\]])")
 _SETTING = (
     r"\W*?[ \t,;:=]+\"?(?P<number>\d[\d.,]*\d(?:e[-+]?\d+)?|\d(?:e[-+]?\d+)?)[ \t,;\"]*(?P<unit>[a-zµμ/]*)"
 )
@@ -29,7 +32,7 @@ _INTERVAL = re.compile(
 @dataclass(frozen=True, slots=True)
 class Header:
     names: list[str] | None
-    """Of each column; None when the table has no header."""
+    """Of each column, and perhaps of more; None when the table has no header."""
     units: list[str]
     rate_hz: float | None
     lines: frozenset[str]
@@ -37,31 +40,34 @@ class Header:
 
 
 def read_header(preamble: Sequence[str], dialect: Dialect) -> Header:
+    lines = [line for line in preamble if re.search(r"\w", line)]
+    # `numpy.savetxt` writes its header as a comment; other comments are notes.
+    plain = [line for line in lines if not COMMENT.match(line)]
+    names, units = _names_and_units(
+        [line for line in lines if line in plain or not _NOTE.match(line)], dialect
+    )
+    if names is None:
+        names, units = _names_and_units(plain, dialect)
+    # Between spaces, names with spaces may not be matched to columns; but a unit of time must not be lost.
+    if names is None and lines and (first := _FIRST_UNIT.match(lines[-1])) and names_time(first[1]):
+        units[0] = first[2]
+    return Header(names, units, _rigol_rate(names, units) or _stated_rate(lines), frozenset(lines))
+
+
+def _names_and_units(lines: list[str], dialect: Dialect) -> tuple[list[str] | None, list[str]]:
     width = len(dialect.kinds)
     used = [k for k, kind in enumerate(dialect.kinds) if kind in (Kind.NUMBER, Kind.DATE)]
-    lines = [line for line in preamble if re.search(r"\w", line)]
-    rows: list[list[str]] = []  # from the data upwards
-    for line in lines[:-4:-1]:
-        row = _labels(line, dialect)
-        if len(row) <= used[-1] and rows:
-            break
-        if len(row) > used[-1]:
-            rows.append(row + [""] * (width - len(row)))
-
-    names, units = None, [""] * width
-    for level, row in enumerate(rows):
+    rows = [_labels(line, dialect) for line in lines[:-4:-1]]  # from the data upwards
+    rows = [row + [""] * (width - len(row)) for row in rows if len(row) > used[-1]]
+    units = [""] * width
+    for row, above in zip_longest(rows, rows[1:]):
         labels = [row[k] for k in used if row[k]]
-        above = rows[level + 1 :] and sum(bool(rows[level + 1][k]) for k in used) >= max(len(used) - 1, 1)
-        if above and not any(units) and _are_units(labels):
+        named_above = above is not None and sum(bool(above[k]) for k in used) >= max(len(used) - 1, 1)
+        if named_above and not any(units) and _are_units(labels):
             units = row
-        elif len(labels) >= len(used) / 2 and not (above and len(set(labels)) < len(labels)):
-            names = row
-            break
-    if names is None and lines and (first := re.match(r"\W*(\w+(\s*[(\[].*?[)\]])?)", lines[-1])):
-        # Names with spaces cannot be matched to columns between spaces, but the unit of time is too precious to lose.
-        units[0] = (first[2] or "").strip() if names_time(first[1]) else units[0]
-    rate_hz = _rigol_rate(names, units) or _stated_rate(lines)
-    return Header(names and names[:width], units[:width], rate_hz, frozenset(lines))
+        elif len(labels) >= len(used) / 2 and not (named_above and len(set(labels)) < len(labels)):
+            return row, units
+    return None, units
 
 
 def _labels(line: str, dialect: Dialect) -> list[str]:
@@ -90,7 +96,7 @@ def _labels(line: str, dialect: Dialect) -> list[str]:
 
 def _are_units(labels: list[str]) -> bool:
     known = sum(bool(_UNIT.fullmatch(label) or time_unit_s(label)) for label in labels)
-    return (bool(labels) and known >= len(labels) / 2) or any(map(time_unit_s, labels[:1]))
+    return (bool(labels) and known > len(labels) / 2) or any(map(time_unit_s, labels[:1]))
 
 
 def _rigol_rate(names: list[str] | None, units: list[str]) -> float | None:

@@ -11,7 +11,7 @@ from sources.files.table import cells
 from sources.files.table.cells import Kind
 from sources.files.table.dialect import COMMENT, SPACES, Dialect, split
 
-_PANDAS_CHARS = 200_000
+_PANDAS_CHARS = 1_000_000
 """Less text is read cell by cell sooner than pandas is imported."""
 
 
@@ -38,6 +38,9 @@ class Parser:
 
     def parse(self, text: str, first_line: int) -> Columns:
         """`text` is whole lines, the first of which has this number."""
+        if not self._dialect.skip_blank and "\n\n" in text:
+            line = first_line + text.count("\n", 0, text.index("\n\n")) + 1
+            self._warn_once(line, "a blank line in a single column is an empty cell, and so a bad sample")
         columns = self.parse_regular(text) if len(text) >= _PANDAS_CHARS else None
         return self.parse_cells(text, first_line) if columns is None else columns
 
@@ -84,14 +87,16 @@ class Parser:
         dialect = self._dialect
         width = len(dialect.kinds)
         spelling = [(k, dialect.decimals[k], dialect.units[k]) for k in self._numeric]
-        lines = text.removesuffix("\n").split("\n")
+        lines = text.removesuffix("\n").split("\n") if text else []
         numbers: list[list[float | None]] = []
         dates: list[list[str]] = []
         for number, (line, row) in enumerate(
             zip(lines, split(lines, dialect.separator), strict=True), first_line
         ):
+            if dialect.skip_blank and not line.strip(" "):
+                continue
             if len(row) != width:
-                if (dialect.skip_blank and not line.strip()) or self._is_remark(line, row):
+                if self._is_remark(line, row):
                     continue
                 row = self._fitted(row, number)
             values = [cells.to_number(row[k], mark, unit) for k, mark, unit in spelling]
@@ -134,9 +139,12 @@ class Parser:
 
     def _report_text(self, row: list[str], values: list[float | None], number: int) -> None:
         for k, value in zip(self._numeric, values, strict=True):
-            if value is None and not self._warned:
-                self._warned = True
-                self._notify(
-                    f"{self._name}, line {number}: {row[k][:40]!r} is not a number like the others in its column; "
-                    "such cells are bad samples"
+            if value is None:
+                self._warn_once(
+                    number, f"{row[k][:40]!r} is unlike the numbers in its column, and so a bad sample"
                 )
+
+    def _warn_once(self, line: int, problem: str) -> None:
+        if not self._warned:
+            self._warned = True
+            self._notify(f"{self._name}, line {line}: {problem}")

@@ -12,6 +12,10 @@ from sources.files.table.dialect import Dialect
 from sources.files.table.header import Header
 from sources.files.table.parser import Columns
 
+# A spreadsheet's dates, when shown as numbers, count days from 30 December 1899.
+_SERIAL_DAYS = (25_569, 73_000)
+_SERIAL_ZERO_NS = -25_569 * 86_400 * 10**9
+
 
 @dataclass(frozen=True, slots=True)
 class Roles:
@@ -33,15 +37,28 @@ def find_roles(dialect: Dialect, header: Header, first: Columns, wanted: tuple[s
     for row, (k, name, values) in enumerate(zip(numeric, names, first.numbers, strict=True)):
         label = f"the column {name!r}" if name else f"column {k + 1}"
         unit_s = units.time_unit_s(header.units[k] or dialect.units[k] or "") or units.named_unit_s(name)
-        if len(numeric) == 1 or (name and name in wanted):
+        if len(numeric) == 1 or not values.size or (name and name in wanted):
             continue
         # `T` may be a temperature and `Rise time (ms)` a measurement, so a name alone is not enough.
-        if (unit_s or units.names_time(name)) and advances(values, 0.8):
-            times.append((row, TimeColumn(label, unit_s)))
+        surely = row == 0 and units.names_time(name) and len(units.words(name)[0]) > 1
+        if surely or ((unit_s or units.names_time(name)) and advances(values, 0.8)):
+            serial = (
+                unit_s is None
+                and "date" in units.words(name)
+                and _SERIAL_DAYS[0] < values[0] < _SERIAL_DAYS[1]
+            )
+            times.append(
+                (
+                    row,
+                    TimeColumn(label, 86400.0, zero_ns=_SERIAL_ZERO_NS)
+                    if serial
+                    else TimeColumn(label, unit_s),
+                )
+            )
         elif (row == 0 or (name and units.names_counter(name))) and counts_rows(values):
             counter = units.names_counter(name) or header.units[k].lower() == "sequence"
             (counters if counter else times).append((row, TimeColumn(label, counter=counter)))
-        elif row == len(counters) and not times and not stamps and is_even_ramp(values):
+        elif (row == len(counters) or not name) and not times and not stamps and is_even_ramp(values):
             times.append((row, TimeColumn(label)))
 
     taken = {row for row, _ in times + counters}

@@ -34,6 +34,8 @@ _SEPARATOR_NAMES = {
 class TableFile(ColumnSource):
     """A table of text. It owns `file`."""
 
+    _parser_type = Parser
+
     def __init__(self, name: str, file: BinaryIO, options: SourceOptions, notify: Notify) -> None:
         size = file_size(file)
         self._name, self._notify = name, notify
@@ -43,8 +45,11 @@ class TableFile(ColumnSource):
         self._dialect = find_dialect(
             name, lines if last and len(top) <= _SNIFF_CHARS else lines[:-1] or lines
         )
-        self._header = read_header(lines[: self._dialect.preamble], self._dialect)
-        self._parser = Parser(name, self._dialect, self._header.lines, notify)
+        for doubt in self._dialect.doubts:
+            notify(f"{name}: {doubt}")
+        preamble = [self._unwrapped(line) for line in lines[: self._dialect.preamble]]
+        self._header = read_header(preamble, self._dialect)
+        self._parser = self._parser_type(name, self._dialect, self._header.lines, notify)
 
         chunks = self._chunks(0)
         first = next(chunks)
@@ -79,7 +84,7 @@ class TableFile(ColumnSource):
             info.rate_hz, origins["rate_hz"] = self._header.rate_hz, "header"
         self._describe(info, self._roles.channels, options, notify)
         if (time := self._roles.time) and times is not None and times.size > 1:
-            time.zero_ns = self._dates.zero_ns
+            time.zero_ns = self._dates.zero_ns if self._roles.time_dates else time.zero_ns
             time.counter |= time.unit_s is None and self._header.rate_hz is not None
             self._set_clock(time, times, self._whole, options)
         if not self._whole:
@@ -101,7 +106,7 @@ class TableFile(ColumnSource):
     def _chunks(self, skip: int) -> Iterator[Columns]:
         line = 1
         for index, (text, last) in enumerate(self._text.chunks()):
-            self._at_end = last
+            self._at_end, text = last, self._unwrapped(text)
             if index == 0:
                 line += self._dialect.preamble
                 text = text.split("\n", self._dialect.preamble)[-1]
@@ -110,6 +115,9 @@ class TableFile(ColumnSource):
             if index >= skip:
                 yield self._parser.parse(text, line)
             line += text.count("\n")
+
+    def _unwrapped(self, text: str) -> str:
+        return text.replace('"', "") if self._dialect.wrapped else text
 
     def _timed(self, columns: Columns, dates: DateReader) -> Rows:
         """With their times, and without the rows that hold neither a time nor a value."""

@@ -16,6 +16,8 @@ from sources.files.table.dialect import COMMENT, Dialect, split
 CHUNK_CHARS = 1 << 20
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _TAIL_CHARS = 1 << 13
+_BROKEN_CELL = re.compile(r'"(?<![^,;\t\n]")[^"\n]{0,500}+\n[^"]{0,500}+"(?![^,;\t\n])')
+"""A quoted cell with a line break in it."""
 
 
 class Text:
@@ -46,7 +48,7 @@ class Text:
                 f"{self._name} has a line of over {CHUNK_CHARS:,} characters: save one sample per row, "
                 "or add --format if the file is binary"
             )
-        return text + rest
+        return _BROKEN_CELL.sub(lambda cell: cell[0].replace("\n", " "), text + rest)
 
 
 def without_footer(name: str, text: str, dialect: Dialect, notify: Notify) -> str:

@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.sources.files.reading import read, refusal, seeded, two_tones
+
+X = two_tones(50)
+WRITTEN_BY_MATLAB = Path(scipy.io.__file__).parent / "matlab/tests/data"
+
+
+def mat(folder, compress=True, **variables):
+    scipy.io.savemat(folder / "a.mat", variables, do_compression=compress)
+    return folder / "a.mat"
+
+
+@pytest.mark.skipif(not WRITTEN_BY_MATLAB.is_dir(), reason="SciPy's sample files are not installed")
+@pytest.mark.parametrize("variable", ["testdouble", "testcomplex", "testmatrix"])
+@pytest.mark.parametrize("version", ["4.2c_SOL2", "6.1_SOL2", "6.5.1_GLNX86", "7.4_GLNX86"])
+def test_files_from_matlab_itself(variable, version):
+    path = WRITTEN_BY_MATLAB / f"{variable}_{version}.mat"
+    np.testing.assert_array_equal(read(path).samples, scipy.io.loadmat(path)[variable])
+
+
+def test_any_array_comes_back(tmp_path):
+    @seeded(60)
+    @given(
+        st.sampled_from(["f4", "f8", "c8", "c16", "i2", "i8"]),
+        st.integers(1, 3),
+        st.sampled_from([4, 5, 33, 70_001]),
+        st.booleans(),
+        st.booleans(),
+    )
+    def check(dtype, channels, frames, transposed, compress):
+        values = (
+            np.arange(channels * frames).reshape(channels, frames) % 99 * (1 - 2j if "c" in dtype else 1)
+        ).astype(dtype)
+        path = mat(
+            tmp_path, compress, note="text", flags=np.ones(frames, bool), x=values.T if transposed else values
+        )
+        np.testing.assert_array_equal(
+            read(path, start=2).samples * (32768 if dtype == "i2" else 1), values[:, 2:]
+        )
+
+    check()
+
+
+def test_the_longest_variables_are_the_channels(tmp_path):
+    path = mat(tmp_path, drive=X.real, fan=X.imag, short=np.arange(5.0), Fs=np.uint16(12_000), fc=50.0)
+    got = read(path)
+    assert (got.info.channels, got.info.rate_hz, got.info.center_hz) == (("drive", "fan"), 12_000, None)
+    assert read(path, channel=("short",)).samples.tolist() == [[0, 1, 2, 3, 4]]
+
+
+def test_a_struct_with_i_q_and_a_time_vector(tmp_path):
+    got = read(mat(tmp_path, run={"t": np.r_[0:20, 30:60] / 250, "I": X.real, "Q": X.imag}))
+    np.testing.assert_array_equal(got.samples, [X])
+    assert got.info.rate_hz == 250 and got.runs == [(0, 20), (30, 30)]
+
+
+def test_refusals(tmp_path):
+    assert "no numeric vector" in refusal(mat(tmp_path, note="text", fs=1.0))
+    nested = {"x": X}
+    for _ in range(30):
+        nested = {"inner": nested}
+    assert "deep" in refusal(mat(tmp_path, **nested))
+    path = mat(tmp_path, x=X)
+    path.write_bytes(path.read_bytes()[:300])
+    assert "cut off" in refusal(path)
