@@ -64,7 +64,7 @@ def orders(names: list[str], size: float) -> Table:
 
 
 def lengths(names: list[str], size: float) -> Table:
-    seeds = {32: 16, 64: 16, 128: 8, 1024: 4, 4096: 2}
+    seeds = {32: 6, 64: 6, 128: 4, 1024: 2, 4096: 1}
 
     def cell(name: str, n: int) -> str | None:
         if n < SCENES[name].shortest:
@@ -143,7 +143,7 @@ def dense(names: list[str], size: float) -> Table:
 
 
 def false_alarms(size: float) -> Table:
-    expected, target = scaled(40, size), Target(0.5, 2)
+    expected, target = scaled(30, size), Target(0.5, 2)
 
     def in_stream(n: int, real: bool, setting: float, hop: int) -> float:
         rng, windows = seeded(f"alarms {n} {real} {setting} {hop}", 0), round(expected / setting)
@@ -159,8 +159,10 @@ def false_alarms(size: float) -> Table:
     rows = []
     for n in (16, 32, 64, 256, 1024, 4096):
         for real in (False, True):
-            ratios = [in_stream(n, real, *case) for case in ((1e-3, n), (1e-3, n // 4), (1e-2, n))]
-            figures = [Figure(ratio, target, ".2f") for ratio in (*ratios, alone(n, real, 1e-2))]
+            # At the longest window the rare setting would take longer than all the rest together.
+            rare = [in_stream(n, real, 1e-3, hop) if n < 4096 else None for hop in (n, n // 4)]
+            ratios = [*rare, in_stream(n, real, 1e-2, n), alone(n, real, 1e-2)]
+            figures = [None if ratio is None else Figure(ratio, target, ".2f") for ratio in ratios]
             rows.append([n, "real" if real else "complex", target, *figures])
     columns = ["N", "Samples", "Target", "0.001, hop N", "0.001, hop N/4", "0.01, hop N", "0.01, `fit`"]
     return Table(

@@ -270,7 +270,7 @@ STEADY = {
     "four": Scene(partial(steady, levels=[10] * 4), "4 equal tones at 10 dB", 0.99),
     "graded": Scene(partial(steady, levels=[40, 25, 10, 0]), "tones at 40, 25, 10 and 0 dB", 0.99),
     "half-bin": Scene(partial(pair, bins=0.5), "a pair half a bin apart at 15 dB", 0.99),
-    "eight": Scene(partial(steady, levels=EIGHT), "8 tones at 0 to 20 dB, N = 1024", 0.99, 1024, 64),
+    "eight": Scene(partial(steady, levels=EIGHT), "8 tones at 0 to 20 dB", 0.99, 1024, 64),
     "quarter-bin": Scene(partial(pair, bins=0.25), "a pair a quarter bin apart at 15 dB", 0.97),
     "forty": Scene(partial(steady, levels=[20] * 40), "40 equal tones at 20 dB", 0.97, shortest=256),
     "harmonics": Scene(
