@@ -82,8 +82,8 @@ class Board:
         self.flush()
         self._open.refresh(status)
         self.lag_s = status.lag_s
+        self.phase = "waiting" if status.counters == self.counters else "running"
         self._count(status.counters, status.elapsed_s)
-        self.phase = "running" if self.samples_per_s else "waiting"
 
     def finish(self, end: End) -> None:
         self.flush()
@@ -110,10 +110,11 @@ class Board:
 
     def _count(self, counters: Counters, elapsed_s: float) -> None:
         then_s, then_samples = self._rate_from
-        samples = counters.samples_analysed + counters.samples_pending  # a window may take seconds to fill
-        if elapsed_s > then_s:
-            self.samples_per_s = max(samples - then_samples, 0) / (elapsed_s - then_s)
-        self._rate_from = (elapsed_s, samples)
+        if (
+            counters.samples_analysed > then_samples and elapsed_s > then_s
+        ):  # a window may take seconds to fill
+            self.samples_per_s = (counters.samples_analysed - then_samples) / (elapsed_s - then_s)
+            self._rate_from = (elapsed_s, counters.samples_analysed)
         self.counters = counters
 
     def _digest(self, results: Results) -> None:
@@ -131,7 +132,9 @@ class Board:
             known = (self._open.get(k) or ended.get(k) for k in [(*key, tone.track) for tone in window.tones])
             starts_s = {track.track: track.start_s for track in known if track}
             latest = Latest(window, Stream.of(self.header, window), starts_s)
-            channel = self.channels.get(key) or Channel(latest)
+            channel = self.channels.get(key)
+            if channel is None or channel.latest.stream.rate_known != latest.stream.rate_known:
+                channel = Channel(latest)  # samples and seconds do not share an axis
             channel.points.extend(_points(picked, self.serial + 1))
             channel.latest = latest
             self.channels[key] = channel

@@ -23,7 +23,7 @@ def draw_spectrogram(axes: Axes, power: np.ndarray) -> None:
     level_db = np.where(known, power_decibels(power), np.nan)
     sample = level_db[::3, ::3][known[::3, ::3]]
     top = np.nanmax(level_db)
-    dark = max(float(np.percentile(sample, 30)), top - 80)
+    dark = max(float(np.percentile(sample, 30)), top - 100)
     shades = LinearSegmentedColormap.from_list("dim", ["#05070b", "#a0a6b0"]).with_extremes(bad="white")
     picture = axes.imshow(
         level_db,

@@ -78,7 +78,10 @@ def _choose(results: Results, wanted: Sequence[str], time_s: Limits | None) -> l
         raise ValueError("there are no windows to plot")
     names = tuple(dict.fromkeys(name for _, name in results.streams))
     kept = [names[row] for row in pick_channels(names, tuple(wanted))]
-    within = True if time_s is None else (results.time_s >= time_s[0]) & (results.time_s <= time_s[1])
+    rateless = results.flagged("rate_unknown")
+    within = rateless if rateless.all() else ~rateless  # samples and seconds do not share an axis
+    if time_s is not None:
+        within &= (results.time_s >= time_s[0]) & (results.time_s <= time_s[1])
     masks = [(results.stream == n) & within for n, (_, name) in enumerate(results.streams) if name in kept]
     masks = [mask for mask in masks if mask.any()]
     if not masks:
@@ -136,7 +139,11 @@ def _draw(
 
     counts = results.tone_count
     freq_hz = results.tones["freq_hz"] + np.nan_to_num(results.center_hz).repeat(counts)
-    band_hz = _around(freq_hz, stream) if band is None else _absolute(band, freq_hz, stream)
+    band_hz = (
+        _around(freq_hz, stream, 1 if blocks is None else 24)
+        if band is None
+        else _absolute(band, freq_hz, stream)
+    )
     level_db = units.power_decibels(results.tones["amplitude"] ** 2)
     level_db[(freq_hz < band_hz[0]) | (freq_hz > band_hz[1])] = np.nan
 
@@ -164,12 +171,12 @@ def _draw(
     panels.draw_orders(orders, x, results)
 
 
-def _around(freq_hz: np.ndarray, stream: Stream) -> Limits:
+def _around(freq_hz: np.ndarray, stream: Stream, least_bins: int) -> Limits:
     """The part of the spectrum that holds the tones, with some room."""
     if not len(freq_hz):
         return stream.band_hz
     low, high = freq_hz.min(), freq_hz.max()
-    room = max(0.06 * (high - low), 4 * stream.bin_hz)
+    room = max(0.06 * (high - low), least_bins * stream.bin_hz)
     bottom, top = stream.band_hz
     # After a retune, tones lie beyond the band that the stream began with.
     return (max(low - room, bottom) if low >= bottom else low - room), (

@@ -48,7 +48,7 @@ def spectrogram(
 
     taper = np.hanning(window + 2)[1:-1]
     taper /= taper.sum()
-    size = max(window, 1024)
+    size = max(window * (2 if window <= 8192 else 1), 1024)  # padded, so that peaks are round
     rows_hz = np.linspace(*band_hz, _ROWS)
     power = np.full((len(starts), _ROWS), np.nan)
     for index, frame in _frames(blocks, np.clip(starts, 0, results.start_sample[-1]), window):

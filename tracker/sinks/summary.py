@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterator
 
+import msgspec
 import numpy as np
 from rich.console import Console, RenderableType
 from rich.text import Text
@@ -14,7 +15,7 @@ from tracker.records import End, Header, Status, Track
 from tracker.results import Results
 from tracker.settings import MIN_WINDOW
 from tracker.sinks.base import Sink
-from tracker.sinks.open_tracks import OpenTracks
+from tracker.sinks.open_tracks import Key, OpenTracks, key_of
 from tracker.sinks.terminal import number_table
 
 LISTED_TRACKS = 20
@@ -38,13 +39,19 @@ class SummarySink(Sink):
         self._header, self._stream = header, None
 
     def write(self, results: Results) -> None:
-        if self._stream is None and len(results):
-            self._stream = Stream.of(self._header, results[0])
+        rateless: set[Key] = set()
+        if len(results) and (self._stream is None or self._stream.rate_hz != results.sample_rate_hz[-1]):
+            if self._stream and not self._stream.rate_known:
+                rateless = {*self._open, *map(key_of, self._longest)}
+            self._stream = Stream.of(self._header, results[-1])
         self._windows += len(results)
         self._with_tones += int(np.count_nonzero(results.tone_count))
         self._transient += int(np.count_nonzero(results.flags & TRANSIENT))
         if len(results.events):
             self._keep(self._open.follow(results.track_records()))
+        if rateless:
+            rate_hz = float(results.sample_rate_hz[-1])
+            self._longest = [_at_rate(t, rate_hz) if key_of(t) in rateless else t for t in self._longest]
 
     def status(self, status: Status) -> None:
         self._open.refresh(status)
@@ -102,6 +109,17 @@ class SummarySink(Sink):
             return None
         share = self._transient / max(self._with_tones, self._transient)
         return f"{share:.0%} of the windows with tones were transient: try a shorter one, --window {shorter}"
+
+
+def _at_rate(track: Track, rate_hz: float) -> Track:
+    """A track from before a live source told its rate, in seconds and hertz like those after."""
+    return msgspec.structs.replace(
+        track,
+        start_s=track.start_s / rate_hz,
+        time_s=track.time_s / rate_hz,
+        mean_freq_hz=track.mean_freq_hz * rate_hz,
+        drift_hz_per_s=track.drift_hz_per_s * rate_hz**2,
+    )
 
 
 def _counted(count: int, noun: str) -> str:

@@ -2,7 +2,7 @@
 
 from tracker.display.wording import Truth
 from tracker.extras import require
-from tracker.results import Snapshot
+from tracker.results import Results, Snapshot
 from tracker.sinks.view import ViewSink
 from tracker.sinks.web.state import PageState
 
@@ -20,6 +20,10 @@ class WebSink(ViewSink):
         self._state = PageState(self.board, truth)
         self._server = Server(port, self._state.encode)
         self.url = self._server.url
+
+    def write(self, results: Results) -> None:
+        super().write(results)
+        self._state.write(results)
 
     def show(self, snapshot: Snapshot) -> None:
         self._state.add(snapshot)

@@ -10,7 +10,8 @@ from tracker.display import units, wording
 from tracker.display.board import Board, Channel, Latest, Point
 from tracker.display.spectra import strongest
 from tracker.display.stream import source_name
-from tracker.results import Snapshot
+from tracker.records import Window
+from tracker.results import Results, Snapshot
 
 _SPECTRUM_BINS = 8192
 _ROW_BINS = 2048
@@ -34,26 +35,34 @@ class Row(msgspec.Struct, gc=False):
 
 class Spectra(NamedTuple):
     snapshot: Snapshot
-    latest: Latest
-    """The results of the snapshot's own window, so that the marks sit on its peaks."""
+    results: Results
+    """They hold the snapshot's own window, whose tones sit on its peaks."""
     rows: deque[Row]
+
+    def window(self) -> Window:
+        return self.results[np.flatnonzero(self.results.channel == self.snapshot.channel)[-1]]
 
 
 class PageState:
-    """`add` is called from the sinks' thread, and `encode` from the server's."""
+    """`encode` is called from the server's thread, and the rest from the sinks'."""
 
     def __init__(self, board: Board, truth: wording.Truth | None) -> None:
         self._board = board
         self._truth = truth
         self._spectra: dict[str, Spectra] = {}
+        self._written = Results()
+
+    def write(self, results: Results) -> None:
+        if len(results):
+            self._written = results
 
     def add(self, snapshot: Snapshot) -> None:
-        self._board.flush()
-        channels = [c for (_, name), c in self._board.channels.items() if name == snapshot.channel]
-        if not channels or not len(snapshot.freq_hz):
+        """Take a snapshot of a window that has just been written."""
+        if snapshot.channel not in self._written.channel:
             return
-        latest, earlier = channels[-1].latest, self._spectra.get(snapshot.channel)
-        rows = earlier.rows if earlier else deque(maxlen=_ROWS)
+        earlier = self._spectra.get(snapshot.channel)
+        # Time steps back when a rate is learned late: it was counted in samples.
+        rows = earlier.rows if earlier and earlier.snapshot.time_s <= snapshot.time_s else deque(maxlen=_ROWS)
         level_db = units.power_decibels(strongest(snapshot.spectrum, _ROW_BINS))
         top_db = float(level_db.max())
         depths = np.minimum((top_db - level_db) / _ROW_STEP_DB + 0.5, 255).astype(np.uint8).tobytes()
@@ -62,7 +71,7 @@ class PageState:
         rows.append(
             Row(self._board.serial + 1, snapshot.time_s, low, high, top_db, _ROW_STEP_DB, floor_db, depths)
         )
-        self._spectra[snapshot.channel] = Spectra(snapshot, latest, rows)
+        self._spectra[snapshot.channel] = Spectra(snapshot, self._written, rows)
         self._board.serial += 1
 
     def encode(self, number: int, history: str, after: int) -> bytes:
@@ -97,7 +106,7 @@ class PageState:
         rows = [row for row in list(spectra.rows) if row.serial in news] if spectra else []
         clock = units.time_unit(window.time_s, stream.rate_known)
         ladder, judged = (
-            (spectra.snapshot.ladder.tolist(), spectra.latest.window) if spectra else (window.ladder, window)
+            (spectra.snapshot.ladder.tolist(), spectra.window()) if spectra else (window.ladder, window)
         )
         return {
             "history": own_history,
@@ -148,7 +157,7 @@ def _point(point: Point, size: float) -> dict[str, Any]:
 
 
 def _spectrum(spectra: Spectra, size: float) -> dict[str, Any]:
-    snapshot, window = spectra.snapshot, spectra.latest.window
+    snapshot, window = spectra.snapshot, spectra.window()
     low, high = _edges(snapshot, size)
     level_db, floor_db = (
         units.power_decibels(strongest(power, _SPECTRUM_BINS)).round(1).tolist()

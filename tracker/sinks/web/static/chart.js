@@ -59,12 +59,14 @@ export function dot(ctx, x, y, radius, colour) {
   ctx.fill();
 }
 
-/** Makes a function that writes a label, unless it would cover one that it wrote before. */
+/** Makes a function that writes a label: a line higher if it would cover an earlier one, else not at all. */
 export function labeller(ctx) {
   const taken = [];
-  return (text, x, y, colour) => {
+  return (text, x, bottom, colour) => {
     const [width, height] = [ctx.measureText(text).width + 4, 13 * devicePixelRatio];
-    if (taken.some(([x0, y0]) => Math.abs(x - x0) < width && Math.abs(y - y0) < height)) return;
+    const isFree = (y) => !taken.some(([x0, y0]) => Math.abs(x - x0) < width && Math.abs(y - y0) < height - 1);
+    const y = [bottom, bottom - height].find(isFree);
+    if (y === undefined) return;
     taken.push([x, y]);
     ctx.strokeStyle = "#0d1117";
     ctx.lineWidth = 3 * devicePixelRatio;

@@ -69,7 +69,8 @@ function paintTracks(u, view, ctx) {
   ctx.textAlign = "left";
   const lasting = [...seen.values()].filter(({ count }) => count >= view.points.length / 200 + 1);
   for (const { track, x, y } of lasting.sort((a, b) => b.count - a.count).slice(0, 30)) {
-    label(String(track), x + 3 * devicePixelRatio, y - 5 * devicePixelRatio, view.colour(track));
+    const down = y - u.bbox.top < 18 * devicePixelRatio ? 14 : -5;
+    label(String(track), x + 3 * devicePixelRatio, y + down * devicePixelRatio, view.colour(track));
   }
 }
 

@@ -100,6 +100,18 @@ def test_the_summary_accounts_for_every_sample_and_lists_the_tracks():
     assert ["5", "0.011", "4.011", "1234.6", "0", "-20.0", "20.0"] in rows(text.splitlines())
 
 
+def test_a_rate_learned_late_puts_the_whole_summary_in_hertz_and_seconds():
+    in_samples = {"freq_hz": 0.25, "start_s": 4800.0, "time_s": 9600.0}
+    early = [
+        window(0, sample_rate_hz=1.0, flags=["rate_unknown"]),
+        scripted.track("start", 0, 0, 9, **in_samples),
+    ]
+    late = [scripted.track("end", 0, 0, 9, **in_samples), window(30), scripted.track("end", 1, 30, 60, 12e3)]
+    headings, *table = rows(summary(early, late).splitlines())[2:]
+    assert headings[:7] == ["Track", "Start", "ms", "End", "ms", "Mean", "Hz"]
+    assert [row[:4] for row in table] == [["0", "100", "200", "12000.0"], ["1", "331", "651", "12000.0"]]
+
+
 def test_the_summary_keeps_only_the_longest_of_endless_tracks():
     screen = console(terminal=False)
     sink = SummarySink(screen)

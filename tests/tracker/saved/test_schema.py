@@ -46,6 +46,6 @@ def test_a_wrong_record_fails_it(change):
 
 
 def test_the_manual_names_every_field_and_flag():
-    manual = (Path(__file__).parents[2] / "docs" / "outputs.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "outputs.md").read_text(encoding="utf-8")
     fields = {name for record in json_schema()["$defs"].values() for name in record["properties"]}
     assert (fields | set(FLAGS)) - set(re.findall(r"`(\w+)`", manual)) == set()

@@ -27,6 +27,16 @@ def test_the_history_of_an_endless_run_is_bounded():
     assert len(history(board)) == HISTORY_POINTS and board.windows == 5000
 
 
+def test_the_rate_spans_a_slow_window_and_only_silence_is_waiting():
+    board, seen = Board(), []
+    for second, (received, analysed) in enumerate(
+        [(100, 0), (200, 200), (300, 200), (400, 400), (400, 400)], 1
+    ):
+        board.status(scripted.status(elapsed_s=second, samples_received=received, samples_analysed=analysed))
+        seen.append((board.phase, board.samples_per_s))
+    assert seen == [("running", None), *[("running", 100)] * 3, ("waiting", 100)]
+
+
 def test_a_listener_with_no_header_infers_the_window():
     board = Board()
     board.write(Results.from_records([scripted.window(12345)]))
