@@ -1,18 +1,19 @@
 """FLAC, Ogg, MP3 and the other sound files that libsndfile decodes."""
 
+import io
 import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from threading import Event
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import soundfile
 
 from sources.block import Block, Notify, Source, SourceError, SourceOptions
 from sources.decode import Decoder, sample_format
-from sources.files.binary import BLOCK_BYTES, Layout, describe, read_at
+from sources.files.binary import BLOCK_BYTES, Layout, describe, file_size, read_at
 from sources.files.interleaving import interleaved
 
 _PCM_FORMATS = {"PCM_S8": "s8", "PCM_U8": "s8", "PCM_16": "s16", "PCM_24": "s24", "PCM_32": "s32"}
@@ -20,12 +21,41 @@ _CUT_OFF = re.compile(
     r"(?:data|SSND|Data Size) +: \d+ \(should be|end-of-stream bit|ended unexpectedly", re.I
 )
 _UNKNOWN_LENGTH = 1 << 62
+_BIT_RATE_RANGE = 64
+"""More than the ratio of an MP3's highest bit rate to its lowest."""
 
 
 class _Sound(soundfile.SoundFile):
     def seekable(self) -> bool:
         """Otherwise soundfile seeks after every read, which restarts an MP3's decoder with a click."""
         return False
+
+
+class _Overstated(io.RawIOBase):
+    """A file that claims to be far longer than it is.
+
+    Where an MP3 states no length, libsndfile estimates one from the first frame and the file's size, and
+    silently stops there. With a varying bit rate that can be a small part of the sound.
+    """
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._position = file, 0
+        self._size = file_size(file)
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size * _BIT_RATE_RANGE)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        # The decoder looks for a tag at the claimed end.
+        data = (
+            bytes(len(buffer))
+            if self._position > self._size
+            else read_at(self._file, self._position, len(buffer))
+        )
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
 
 
 def open_audio(name: str, file: BinaryIO, options: SourceOptions, notify: Notify) -> Source:
@@ -43,6 +73,8 @@ class AudioFile(Source):
     def __init__(self, name: str, file: BinaryIO, options: SourceOptions, notify: Notify) -> None:
         self._file = file
         self._notify = notify
+        self._open_ended = False
+        states_length = _states_length(file)  # before libsndfile shares the file's position
         with self._open() as sound:
             wide = sound.subtype in ("PCM_32", "DOUBLE")
             self._dtype = np.dtype(np.float64 if wide else np.float32)
@@ -58,13 +90,14 @@ class AudioFile(Source):
             if not len(self._read(sound, 1)):
                 raise SourceError(f"{name} holds no samples: check that the recording was made")
             self._stated_length = sound.frames if sound.frames < _UNKNOWN_LENGTH else None
+            self._open_ended = sound.format == "MP3" and not states_length
+            if self._open_ended:
+                info.estimated_length, self._stated_length = sound.frames, None
             # A stated length counts only if the last sample is there. Ogg's comes from its last page.
-            if sound.format == "OGG" or (self._seek(sound, sound.frames - 1) and len(self._read(sound, 1))):
+            elif sound.format == "OGG" or (self._seek(sound, sound.frames - 1) and len(self._read(sound, 1))):
                 info.length = self._stated_length
             else:
                 info.estimated_length = self._stated_length
-            if sound.format == "MP3" and not _states_length(file):
-                self._stated_length = None
             if _CUT_OFF.search(sound.extra_info):
                 notify(f"{name} is cut off; reading the samples it has")
 
@@ -95,6 +128,8 @@ class AudioFile(Source):
         self._file.close()
 
     def _open(self) -> _Sound:
+        if self._open_ended:
+            return _Sound(_Overstated(self._file))
         descriptor = os.dup(self._file.fileno())  # libsndfile closes it, even when it refuses the file
         os.lseek(descriptor, 0, os.SEEK_SET)
         return _Sound(descriptor)

@@ -52,7 +52,7 @@ class Clock:
         self._fit_step(rows, stamps)
         self.first_time = float(stamps[0] - rows[0] * self.step)
         self.rewind()
-        self.follow(times)
+        self.lost_in_first = sum(lost for _, lost in self.follow(times))
         self.rewind()
 
     def rewind(self) -> None:

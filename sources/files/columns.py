@@ -90,14 +90,13 @@ class ColumnSource(Source):
     def _set_clock(self, column: TimeColumn, times: np.ndarray, whole: bool, options: SourceOptions) -> None:
         """Take the rate and the start from the first `times`, and the length too if they are the `whole`."""
         info, self._time_label = self.info, column.label
+        self._clock_is_needed = options.rate_hz is None and not column.counter
         try:
             self._clock = clock = Clock(times)
         except UnevenTimes as error:
-            if options.rate_hz is None and not column.counter:
-                raise self._uneven(error, "or give --rate to ignore it") from error
-            self._notify(f"{info.name}: ignoring {column.label}, as {error}")
+            self._give_up_clock(error)
             return
-        info.length = times.size + sum(lost for _, lost in clock.follow(times)) if whole else None
+        info.length = times.size + clock.lost_in_first if whole else None
         if column.counter:
             return
         unit_s, zero_ns = column.unit_s, column.zero_ns
@@ -138,7 +137,8 @@ class ColumnSource(Source):
         try:
             return self._clock.follow(times)
         except UnevenTimes as error:
-            raise self._uneven(error, "or split it there") from error
+            self._give_up_clock(error)
+            return []
 
     def _samples(self, values: np.ndarray) -> np.ndarray:
         """Channels of the other kind are never picked, so what becomes of them does not matter."""
@@ -150,11 +150,14 @@ class ColumnSource(Source):
                 row.imag = 0 if channel.q is None else values[channel.q]
         return samples
 
-    def _uneven(self, error: UnevenTimes, other_cure: str) -> SourceError:
-        return SourceError(
-            f"{self.info.name}: {self._time_label} is not evenly spaced, as {error}: "
-            f"resample the data, {other_cure}"
-        )
+    def _give_up_clock(self, error: UnevenTimes) -> None:
+        if self._clock_is_needed:
+            raise SourceError(
+                f"{self.info.name}: {self._time_label} is not evenly spaced, as {error}: "
+                "resample the data, or give --rate to ignore it"
+            ) from error
+        self._clock = None
+        self._notify(f"{self.info.name}: ignoring {self._time_label}, as {error}")
 
 
 def pair_iq(channels: Sequence[Channel]) -> list[Channel]:

@@ -1,5 +1,6 @@
 """KiwiSDR's WAV: thousands of small `data` chunks, each after a `kiwi` chunk with its GPS time."""
 
+from array import array
 from dataclasses import replace
 from itertools import pairwise
 from typing import BinaryIO
@@ -32,9 +33,10 @@ def walk(
     name: str, file: BinaryIO, position: int, layout: Layout, rate_hz: float | None, notify: Notify
 ) -> Layout:
     """Complete `layout` with the samples from `position` on, and with what their time stamps tell."""
-    frames, stamps = _scan(name, file, position, layout.frame_size, notify)
-    if not frames.size:
+    sizes, counts, stamps = _scan(name, file, position, layout.frame_size, notify)
+    if not sizes.size:
         return layout
+    frames = sizes * counts
     lost = np.zeros(frames.size, np.int64)
     origins, utc_ns = dict(layout.origins), None
     if rate_hz and (timing := _timing(frames, stamps, rate_hz, lost)):
@@ -45,9 +47,9 @@ def walk(
             origins["utc_ns"] = "GPS time stamps"
 
     segments, start = [], 0
-    edges = np.flatnonzero((frames[1:] != frames[:-1]) | (lost[1:] != 0)) + 1
+    edges = np.flatnonzero((sizes[1:] != sizes[:-1]) | (lost[1:] != 0)) + 1
     for first, last in pairwise([0, *edges.tolist(), frames.size]):
-        run, count = int(frames[first]), last - first
+        run, count = int(sizes[first]), int(counts[first:last].sum())
         start += max(int(lost[first]), 0)
         segments.append(
             Segment(
@@ -68,10 +70,10 @@ def walk(
 
 def _scan(
     name: str, file: BinaryIO, position: int, frame_size: int, notify: Notify
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each chunk's frames, and its time in seconds of the GPS week (NaN without a fix)."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Groups of chunks: frames per chunk, how many chunks, and the first one's time (NaN without a fix)."""
     end = file_size(file)
-    frames, stamps = [np.empty(0, np.uint32)], [np.empty(0)]
+    sizes, counts, stamps = array("q"), array("q"), array("d")
     while position + _HEADER.itemsize <= end:
         stored = read_at(file, position, BLOCK_BYTES)
         size = int(np.frombuffer(stored, _HEADER, 1)["size"][0])
@@ -83,15 +85,26 @@ def _scan(
         if not headers.size or not size or size % frame_size:
             break
         present = min(size, end - position - _HEADER.itemsize)
-        frames.append(np.full(headers.size, present // frame_size, np.uint32))
         seconds = headers["seconds"] + headers["nanoseconds"] * 1e-9
-        stamps.append(np.where(headers["fix_age"] < _NO_FIX, seconds, np.nan))
+        seconds[headers["fix_age"] >= _NO_FIX] = np.nan
+        firsts = _group_starts(seconds)
+        sizes.extend([present // frame_size] * firsts.size)
+        counts.extend(np.diff(firsts, append=seconds.size))
+        stamps.extend(seconds[firsts])
         position += stride * headers.size
     if position != end:
         notify(
             f"{name} is cut off or damaged at byte {min(position, end):,}; reading the samples before that"
         )
-    return np.concatenate(frames), np.concatenate(stamps)
+    return np.array(sizes), np.array(counts), np.array(stamps)
+
+
+def _group_starts(seconds: np.ndarray) -> np.ndarray:
+    """Chunks that follow one another evenly need only one stamp, which keeps long files in little memory."""
+    steps = np.diff(seconds)
+    if seconds.size > 8 and (np.isnan(seconds).all() or np.ptp(steps) <= np.abs(steps).min() / 100):
+        return np.array([0, 1, 2, seconds.size - 1])
+    return np.arange(seconds.size)
 
 
 def _timing(
@@ -99,7 +112,7 @@ def _timing(
 ) -> tuple[float, float] | None:
     """The time of the first sample and the true rate, or None if the stamps do not fit the header's rate.
 
-    `lost` gets the samples missing before each chunk: negative where time goes back.
+    `lost` gets the samples missing before each group: negative where time goes back.
     """
     known = np.flatnonzero(np.isfinite(stamps[1:])) + 1  # the first stamp is stale
     if known.size < 3:

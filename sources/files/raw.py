@@ -32,7 +32,7 @@ def raw_channels(real: bool, options: SourceOptions) -> int:
 
 
 def check_type(name: str, head: bytes, format: SampleFormat, notify: Notify, refuse: bool) -> None:
-    """Warn when the first bytes are plainly of another type; or, when they cannot be of this one, `refuse`."""
+    """Warn when the first bytes are plainly of another type; or `refuse` those that cannot be of this."""
     if wild_floats(head, format):
         problem = f"{name} does not hold {format.name} samples: {format_advice(head, format)}"
         if refuse:

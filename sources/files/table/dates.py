@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import date
 from functools import lru_cache
 
@@ -21,8 +21,18 @@ _STAMP = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _DAY_S = 86400
-_FAST_ROWS = 20_000
-"""Fewer are read sooner than pandas is imported."""
+_MANY_ROWS = 100
+_MAX_CHARS = 56
+CELL = np.dtype(f"S{_MAX_CHARS}")
+"""Columns of dates are arrays of bytes, which are far cheaper to make than strings."""
+
+
+def as_column(cells: Iterable[str]) -> np.ndarray:
+    return np.array([cell.encode("ascii", "replace") for cell in cells], CELL)
+
+
+def as_text(column: np.ndarray) -> list[str]:
+    return [cell.decode("ascii", "replace").strip() for cell in column.tolist()]
 
 
 def is_date(cell: str) -> bool:
@@ -53,11 +63,16 @@ class DateReader:
         day = days.pop()
         return None if days or day is None else day * _DAY_S * 10**9
 
-    def seconds(self, cells: Sequence[str]) -> np.ndarray:
+    def seconds(self, cells: np.ndarray) -> np.ndarray:
         """NaN for a cell that is no date."""
-        if len(cells) >= _FAST_ROWS and (iso := self._iso_seconds(cells)) is not None:
-            return iso
-        matches = [_STAMP.fullmatch(cell) if cell else None for cell in cells]
+        if len(cells) < _MANY_ROWS or (peeled := _peel_seconds(cells)) is None:
+            return self._each(cells)
+        minutes, repeats, seconds = peeled
+        times: np.ndarray = np.repeat(self._each(minutes), repeats) + seconds
+        return times
+
+    def _each(self, cells: np.ndarray) -> np.ndarray:
+        matches = [_STAMP.fullmatch(cell) if cell else None for cell in as_text(cells)]
         clock = np.array([_clock_s(match) if match else math.nan for match in matches])
         days = [match and match["day"] for match in matches]
         if not self._zero_days and not any(days):
@@ -88,19 +103,32 @@ class DateReader:
             self._last_s = clock[known][-1]
         return clock
 
-    def _iso_seconds(self, cells: Sequence[str]) -> np.ndarray | None:
-        if not re.match(r"\d{4}-\d\d-\d\d", cells[0]):
-            return None
-        import pandas as pd
 
-        try:
-            moments = pd.to_datetime(cells, format="ISO8601", utc=True).as_unit("ns")
-        except (ValueError, OverflowError):
-            return None
-        for order in self._day_first:
-            self._days([cells[0][:10]], order)
-        since_zero = moments.asi8 - self._zero_days[self._day_first[0]] * _DAY_S * 10**9
-        return np.where(moments.isna(), np.nan, since_zero / 1e9)
+def _peel_seconds(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+    """Cells with their seconds zeroed, how often each repeats, and the seconds taken from every cell.
+
+    A fast log changes little but its seconds, and those can be read for all rows at once.
+    """
+    model = _STAMP.fullmatch(cells[len(cells) // 2].decode("ascii", "replace").rstrip())
+    if model is None or model["seconds"] is None:
+        return None
+    text = cells.astype(CELL)  # a copy
+    chars = text.view(np.uint8).reshape(-1, _MAX_CHARS)
+    first, end = model.start("seconds"), max(model.end("seconds"), model.end("fraction"))
+    if end - first > 18:
+        return None
+    places = [place for place in range(first, end) if place != first + 2]
+    digits = chars[:, places] - np.uint8(ord("0"))
+    # Only in rows laid out like the model are those digits the seconds.
+    alike = (digits < 10).all(axis=1) & (chars[:, first - 1] == ord(":")) & (chars[:, first - 4] == ord(":"))
+    if model["fraction"]:
+        alike &= chars[:, first + 2] == ord(model.string[first + 2])
+    digits *= alike[:, None]
+    chars[:, places] -= digits
+    words = chars.view(np.uint64)
+    heads = np.flatnonzero(np.concatenate([[True], (words[1:] != words[:-1]).any(axis=1)]))
+    seconds = digits @ 10.0 ** np.arange(1, 1 - len(places), -1)
+    return text[heads], np.diff(heads, append=len(cells)), seconds
 
 
 def _clock_s(match: re.Match[str]) -> float:

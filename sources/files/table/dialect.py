@@ -18,6 +18,7 @@ COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A|#+\s*(?:[,;\t]|$))|%|//)")
 
 # On a tie the first wins: in `1,5;2,5` the commas are decimal marks.
 _SEPARATORS = ("\t", ";", "|", SPACES, ",", ":")
+_COMPLEX = re.compile(r"\d ?[-+] ?\d[-+.\deE]{0,30}[ij]\b")
 _SAMPLE_CELLS = 4000
 _MAX_PREAMBLE = 2000
 _MIN_FILLED = 0.05
@@ -80,6 +81,10 @@ def find_dialect(name: str, lines: Sequence[str]) -> Dialect:
     width = max((size for size, seen in widths.items() if seen >= len(rows) / 4), default=max(widths))
     columns = [[row[k] for row in rows if k < len(row)] for k in range(width)]
     kinds = tuple(_column_kind(column, len(rows)) for column in columns)
+    if all(_COMPLEX.search(line) for line in sample):
+        raise SourceError(
+            f"{name} has complex numbers in single cells: save their parts as columns named I and Q"
+        )
     if Kind.NUMBER not in kinds:
         raise _no_numbers(name)
     preamble = _count_preamble(name, lines, separator, kinds)

@@ -2,24 +2,26 @@
 
 import io
 import warnings
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sources.block import Notify, SourceError
 from sources.files.table import cells
 from sources.files.table.cells import Kind
+from sources.files.table.dates import CELL, as_column
 from sources.files.table.dialect import COMMENT, SPACES, Dialect, split
 
 _PANDAS_CHARS = 1_000_000
 """Less text is read cell by cell sooner than pandas is imported."""
+_USUAL_MISSING = ("", "nan", "NaN", "NAN", "NA", "N/A", "#N/A", "null", "NULL", "-", "--")
 
 
 class Columns(NamedTuple):
     numbers: np.ndarray
     """[column of numbers, row]"""
-    dates: list[list[str]]
-    """[column of dates][row]"""
+    dates: list[np.ndarray]
+    """Each column of dates, as `dates.CELL`."""
 
 
 class Parser:
@@ -57,6 +59,8 @@ class Parser:
         ):
             return None
         width = len(dialect.kinds)
+        types: dict[int, Any] = dict.fromkeys(range(width), object) | dict.fromkeys(self._dated, CELL)
+        types |= dict.fromkeys((*self._numeric, width), np.float64)
         # A full first row keeps pandas from taking the extra cells of a long one for an index.
         lead = dialect.separator.join(["0"] * (width + 1)) + "\n"
         try:
@@ -66,10 +70,10 @@ class Parser:
                     sep=r"\s+" if dialect.separator == SPACES else dialect.separator,
                     header=None,
                     decimal=marks.pop(),
-                    dtype={
-                        k: np.float64 if k in (*self._numeric, width) else object for k in range(width + 1)
-                    },
+                    dtype=types,
                     skipinitialspace=True,
+                    keep_default_na=False,
+                    na_values=dict.fromkeys((*self._numeric, width), _USUAL_MISSING),
                     skip_blank_lines=dialect.skip_blank,
                     low_memory=False,
                 )[1:]
@@ -81,7 +85,7 @@ class Parser:
         )
         if (short and width > 1) or frame[width].notna().any():
             return None
-        return Columns(numbers, [frame[k].fillna("").tolist() for k in self._dated])
+        return Columns(numbers, [np.asarray(frame[k], CELL) for k in self._dated])
 
     def parse_cells(self, text: str, first_line: int) -> Columns:
         dialect = self._dialect
@@ -107,7 +111,7 @@ class Parser:
             numbers.append(values)
             dates.append([row[k] for k in self._dated])
         table = np.array(numbers, np.float64).reshape(-1, len(spelling)).T
-        return Columns(table, [[row[k] for row in dates] for k in range(len(self._dated))])
+        return Columns(table, [as_column(row[k] for row in dates) for k in range(len(self._dated))])
 
     def _is_remark(self, line: str, row: list[str]) -> bool:
         """A comment, a repeated header, or a line of words where a row of several values should be."""

@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
+
 from sources.files import units
 from sources.files.clock import advances, counts_rows, is_even_ramp
 from sources.files.columns import Channel, TimeColumn
@@ -84,8 +86,8 @@ def _channels(rows: list[int], names: list[str]) -> list[Channel]:
     ]
 
 
-def _date_columns(columns: list[list[str]]) -> tuple[int, ...]:
-    samples = [[cell for cell in column[:200] if cell] for column in columns]
+def _date_columns(columns: list[np.ndarray]) -> tuple[int, ...]:
+    samples = [dates.as_text(column[:200]) for column in columns]
     days = [k for k, sample in enumerate(samples) if any(map(dates.has_day, sample))]
     clocks = [k for k, sample in enumerate(samples) if any(map(dates.has_clock, sample))]
     if both := [k for k in days if k in clocks]:

@@ -127,8 +127,8 @@ class TableFile(ColumnSource):
         elif len(roles.time_dates) == 1:
             times = dates.seconds(columns.dates[roles.time_dates[0]])
         elif roles.time_dates:
-            parts = zip(*(columns.dates[k] for k in roles.time_dates), strict=True)
-            times = dates.seconds([f"{day} {clock}" if day and clock else "" for day, clock in parts])
+            days, clocks = (np.strings.strip(columns.dates[k]) for k in roles.time_dates)
+            times = dates.seconds(np.where(clocks == b"", b"", days + b" " + clocks))
         else:
             return Rows(values)
         if np.isnan(times).any():

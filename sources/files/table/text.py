@@ -48,7 +48,8 @@ class Text:
                 f"{self._name} has a line of over {CHUNK_CHARS:,} characters: save one sample per row, "
                 "or add --format if the file is binary"
             )
-        return _BROKEN_CELL.sub(lambda cell: cell[0].replace("\n", " "), text + rest)
+        text += rest
+        return _BROKEN_CELL.sub(lambda cell: cell[0].replace("\n", " "), text) if '"' in text else text
 
 
 def without_footer(name: str, text: str, dialect: Dialect, notify: Notify) -> str:

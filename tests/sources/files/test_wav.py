@@ -123,13 +123,13 @@ def test_refusals(content, words, tmp_path):
 
 def test_kiwi_stamps_give_the_true_rate_and_the_gaps(tmp_path, monkeypatch):
     monkeypatch.setattr(binary, "BLOCK_BYTES", 3000)
-    x, true_rate = two_tones(512 * 20 + 100), RATE_HZ + 0.4
-    firsts = 512.0 * np.r_[0:12, 15:24]
+    x, true_rate = two_tones(512 * 900 + 100), RATE_HZ + 0.4
+    firsts = 512.0 * np.r_[0:12, 15:904]
     stamps = (604_799.9 + firsts / true_rate) % 604_800  # across the end of the week
     stamps[0] -= 568  # stale, as in every real file
     stamps[5] += 3
     got = read(saved(tmp_path / "a.wav", kiwi(x, stamps)))
-    assert got.runs == [(0, 512 * 12), (512 * 15, 512 * 8 + 100)]
+    assert got.runs == [(0, 512 * 12), (512 * 15, 512 * 888 + 100)]
     assert got.info.rate_hz == pytest.approx(true_rate, abs=1e-3)
     np.testing.assert_allclose(got.samples[0], x, atol=1e-4)
 
@@ -145,3 +145,12 @@ def test_a_file_that_shrinks_is_an_error_not_zeros(tmp_path):
     with open_source(path, SourceOptions(), print) as source, pytest.raises(ValueError, match="shrank"):
         path.write_bytes(b"")
         list(source.blocks(Event()))
+
+
+def test_an_mp3_that_states_no_length_is_read_to_its_end(tmp_path):
+    loud_then_quiet = np.r_[np.random.default_rng(0).normal(0, 0.2, 20_000), np.zeros(100_000)]
+    path = tmp_path / "a.mp3"
+    soundfile.write(path, loud_then_quiet, 44_100)
+    content = path.read_bytes()
+    got = read(saved(path, content[content.index(b"\xff\xfb", 50) :]))  # without its first, descriptive frame
+    assert 120_000 <= got.samples.size < 124_000 and got.notes == []

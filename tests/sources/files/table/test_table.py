@@ -1,4 +1,5 @@
 import datetime as dt
+import re
 
 import numpy as np
 import pytest
@@ -22,7 +23,7 @@ def table(tmp_path):
 def either_parser(request, monkeypatch):
     if request.param != "cell by cell":
         monkeypatch.setattr(parser, "_PANDAS_CHARS", 1)
-        monkeypatch.setattr(dates, "_FAST_ROWS", 1)
+        monkeypatch.setattr(dates, "_MANY_ROWS", 1)
         monkeypatch.setattr(text, "CHUNK_CHARS", 400)
         monkeypatch.setattr(source, "HEAD_CHUNKS", 1)
 
@@ -236,6 +237,7 @@ def test_spellings(lines, expected, table):
     [
         (["1,5", "7,2", "3,4"], "two columns or one number with a decimal comma"),
         (["a\tb", "1,237\t5", "2,004\t2", "1,100\t4"], "decimals or thousands"),
+        (["0.0,(1+2j)", "0.1,(3-1.5j)", "0.2,(1+0j)"], "columns named I and Q"),
         (["t_s,a,b"], "no rows of numbers"),
         (["t_s,a,b", *ROWS[:30], "0.6,1,2,3", *ROWS[31:]], "line 32: 4 cells"),
         (["time,a", *(f"{k * k},{k % 3}" for k in range(40))], "not evenly spaced"),
@@ -250,3 +252,30 @@ def test_what_is_ambiguous_is_refused_with_its_cause(lines, words, tmp_path):
 def test_a_given_rate_overrules_uneven_times(table):
     got = table("time,a", *(f"{k * k},{k % 3}" for k in range(40)), rate_hz=10.0)
     assert got.runs == [(0, 40)] and got.info.channels == ("a",) and "ignoring" in got.notes[0]
+
+
+@seeded(40)
+@given(
+    st.sampled_from(
+        ["%Y-%m-%dT%H:%M:%S.%f+02:00", "%H:%M:%S", "%d.%m.%Y %H:%M:%S,%f", "%m/%d/%Y %I:%M:%S %p"]
+    ),
+    st.floats(0.01, 99),
+    st.booleans(),
+)
+def test_reading_seconds_in_bulk_changes_nothing(spelling, step_s, ragged):
+    start = dt.datetime(2024, 12, 31, 23, 59)
+    cells = [f"{start + dt.timedelta(seconds=k * step_s):{spelling}}" for k in range(300)]
+    cells = [re.sub(r"(?<= )0|(?<=[.,]\d\d\d\d)0+\b", "", cell) if ragged else cell for cell in cells]
+    cells[7], cells[200] = "", "Total"
+    cells = dates.as_column(cells)
+    one_by_one = dates.DateReader()
+    expected = np.concatenate([one_by_one.seconds(cells[k : k + 50]) for k in range(0, 300, 50)])
+    np.testing.assert_allclose(dates.DateReader().seconds(cells), expected, rtol=0, atol=1e-9)
+
+
+def test_a_row_that_lacks_its_last_cell_of_time(table, either_parser):
+    rows = [f"{value},10:00:{k:02d}" for k, value in enumerate(VALUES[0])]
+    rows[30] = f"{VALUES[0, 30]}"
+    got = table("level,time", *rows)
+    np.testing.assert_allclose(got.samples, VALUES[:1], rtol=1e-14)
+    assert got.runs == [(0, 40)]
