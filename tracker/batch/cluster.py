@@ -1,5 +1,6 @@
 """Starts a private Dask cluster on this machine, or joins an existing one."""
 
+import asyncio
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,6 +12,7 @@ from sources.block import Notify
 from tracker.extras import require
 
 _CONNECT_TIMEOUT_S = 10
+_CLOSE_TIMEOUT_S = 1
 _LOOPBACK = "127.0.0.1"
 
 
@@ -22,6 +24,7 @@ def open_cluster(scheduler: str | None, workers: int | None, notify: Notify) -> 
     with ExitStack() as stack:
         if scheduler is None:
             cluster = stack.enter_context(_local_cluster(distributed, workers))
+            stack.callback(cluster.sync, _close_workers, cluster)
             yield stack.enter_context(distributed.Client(cluster, set_as_default=False))
             return
         try:
@@ -55,4 +58,12 @@ def _local_cluster(distributed: Any, workers: int | None) -> Any:
         worker_dashboard_address=None,
         scheduler_kwargs={"dashboard": False},
         silence_logs=logging.CRITICAL,
+        # A terminal sends Ctrl-C to the workers too, and it is for the client to act on.
+        preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
     )
+
+
+async def _close_workers(cluster: Any) -> None:
+    """Sooner than Dask would: a fit that is still running after an interrupt is of no use."""
+    closing = (nanny.close(timeout=_CLOSE_TIMEOUT_S) for nanny in cluster.workers.values())
+    await asyncio.gather(*closing, return_exceptions=True)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from tracker import rows
 from tracker.core.columns import TRACK
@@ -25,14 +24,17 @@ _SUMMARY = np.dtype(
     align=True,
 )
 
+Edge = dict[tuple[int, int], tuple[np.ndarray, np.ndarray]]
+"""For each window, by start and stream: its tones' track keys, and their frequencies in bins."""
+
 
 @dataclass(frozen=True, slots=True)
 class Seams:
     """What joining needs of a segment: little enough to send to the client."""
 
-    head: pd.DataFrame
+    head: Edge
     """The tones of the last windows of its lead-in."""
-    tail: pd.DataFrame
+    tail: Edge
     """The tones of its own last windows."""
     tracks: np.ndarray
     """A summary of each track over its own windows, sorted by stream and id."""
@@ -63,7 +65,7 @@ class Joiner:
     """Takes the segments of one recording in order."""
 
     def __init__(self) -> None:
-        self._tail: pd.DataFrame | None = None
+        self._tail: Edge = {}
         self._id_of: dict[int, int] = {}  # by key in the last segment
         self._next_id: dict[int, int] = {}  # by stream
         self._summaries: list[np.ndarray] = []
@@ -71,7 +73,7 @@ class Joiner:
     def join(self, seams: Seams) -> Renaming:
         """Give a track that goes on from the last segment its old id, and every other a new one."""
         tracks, keys = seams.tracks.copy(), _keys(seams.tracks)
-        earlier = {} if self._tail is None else _same_tracks(seams.head, self._tail)
+        earlier = _same_tracks(seams.head, self._tail)
         goes_on = np.isin(keys, list(earlier))
         ids = tracks["track"]
         ids[goes_on] = [self._id_of[earlier[key]] for key in keys[goes_on].tolist()]
@@ -80,7 +82,7 @@ class Joiner:
             if stream in self._next_id:
                 ids[fresh] += self._next_id[stream] - ids[fresh].min()
             self._next_id[stream] = int(ids[fresh].max()) + 1
-        may_go_on = np.isin(keys, seams.tail["key"])
+        may_go_on = np.isin(keys, [key for some, _ in seams.tail.values() for key in some.tolist()])
         self._tail = seams.tail
         self._id_of = dict(zip(keys[may_go_on].tolist(), ids[may_go_on].tolist(), strict=True))
         self._summaries.append(tracks[tracks["confirmed"] | goes_on | may_go_on])
@@ -102,36 +104,31 @@ def _keys(tracks: np.ndarray) -> np.ndarray:
     return _key(tracks["stream"], tracks["track"])
 
 
-def _last_tones(results: Results, window: int) -> pd.DataFrame:
-    last = results[-_SEAM_WINDOWS * len(results.streams) :]
-    at = last.tone_window
-    tones = {
-        "stream": last.stream[at],
-        "start_sample": last.start_sample[at],
-        "key": _key(last.stream[at], last.tones["track"]),
-        "bin": last.tones["freq_hz"] * window / last.sample_rate_hz[at],
-    }
-    return pd.DataFrame(tones).sort_values("bin")
+def _last_tones(results: Results, window: int) -> Edge:
+    edge = {}
+    for batch in results[-_SEAM_WINDOWS * len(results.streams) :].batches(1):
+        if len(batch.tones):
+            bins = batch.tones["freq_hz"] * window / batch.sample_rate_hz
+            edge[batch.start_sample.item(), batch.stream.item()] = (
+                _key(batch.stream, batch.tones["track"]),
+                bins,
+            )
+    return edge
 
 
-def _same_tracks(head: pd.DataFrame, tail: pd.DataFrame) -> dict[int, int]:
+def _same_tracks(head: Edge, tail: Edge) -> dict[int, int]:
     """Pair off keys that name the same tone in the same window. Windows nearer the cut decide first."""
-    pairs = pd.merge_asof(
-        head,
-        tail.assign(key_before=tail["key"].astype("Int64"), bin_before=tail["bin"]).drop(columns="key"),
-        on="bin",
-        by=["stream", "start_sample"],
-        tolerance=_SAME_TONE_BINS,
-        direction="nearest",
-    ).dropna()
-    pairs["apart"] = (pairs["bin"] - pairs["bin_before"]).abs()
-    pairs = pairs.sort_values(["start_sample", "apart"], ascending=[False, True])
     earlier: dict[int, int] = {}
     taken = set()
-    for key, before in zip(pairs["key"].tolist(), pairs["key_before"].tolist(), strict=True):
-        if key not in earlier and before not in taken:
-            earlier[key] = before
-            taken.add(before)
+    for place in sorted(head.keys() & tail.keys(), reverse=True):
+        (keys, bins), (old_keys, old_bins) = head[place], tail[place]
+        apart = abs(bins[:, np.newaxis] - old_bins)
+        near = np.nonzero(apart < _SAME_TONE_BINS)
+        pairs = zip(apart[near].tolist(), keys[near[0]].tolist(), old_keys[near[1]].tolist(), strict=True)
+        for _, key, old_key in sorted(pairs):
+            if key not in earlier and old_key not in taken:
+                earlier[key] = old_key
+                taken.add(old_key)
     return earlier
 
 

@@ -5,7 +5,7 @@ from threading import Lock
 from typing import Self
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn, TimeRemainingColumn
 
 from sources.block import Notify
 from tracker.batch.folder import Slot
@@ -22,8 +22,15 @@ class BatchProgress:
         self._finished = self._tenths = 0
         self._lock = Lock()
         console = Console(stderr=True)
-        columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), "left"
-        self._bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+        self._bar = Progress(
+            *("{task.description}", BarColumn(None), TaskProgressColumn()),
+            *(TimeElapsedColumn(), "gone,", TimeRemainingColumn(), "left"),
+            console=console,
+            refresh_per_second=2,
+            speed_estimate_period=3600,  # segments end at long intervals, and several at once
+            transient=True,
+            disable=not console.is_terminal,
+        )
         self._task = self._bar.add_task(self._count(), total=self._total)
 
     def __enter__(self) -> Self:

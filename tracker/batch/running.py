@@ -8,6 +8,8 @@ from tracker.batch.cluster import open_cluster
 from tracker.batch.folder import OutputFolder, Slot
 from tracker.batch.job import Outcome, Recipe
 from tracker.batch.progress import BatchProgress
+from tracker.batch.scheduling import Scheduling
+from tracker.pipeline.analysis import load_kernels
 
 
 def run_batch(
@@ -39,12 +41,12 @@ def run_batch(
 
     if waiting:
         try:
+            if scheduler is None:  # or every worker would compile them at once
+                load_kernels(recipe.settings, False, True)
             with (
                 open_cluster(scheduler, workers, notify) as client,
                 BatchProgress(waiting, notify) as progress,
             ):
-                from tracker.batch.scheduling import Scheduling  # not needed when all is skipped
-
                 Scheduling(client, recipe, segment, progress).run(waiting, report)
         except KeyboardInterrupt:
             notify("stopped: the same command goes on with the recordings that are left")

@@ -38,6 +38,7 @@ class Digest:
     """How many windows had each order."""
     gaps: int
     end_s: float
+    """When the recording ends, if the rate stays as it is."""
     warnings: list[str]
 
 
@@ -62,13 +63,15 @@ def fit_segment(path: str, recipe: Recipe, run_id: str, segment: Segment) -> tup
     fitted.header = analysis.header
     lead_in = np.count_nonzero(fitted.start_sample < segment.first)
     own = fitted[lead_in:]
+    length = analysis.info.length or analysis.counters().samples_received
+    to_end = max(length - own.start_sample[-1], analysis.window) - (analysis.window - 1) / 2
     digest = Digest(
         analysis.header,
         own.streams,
         Seams.of(fitted[:lead_in], own, analysis.window),
         Counter(own.order.tolist()),
         int(np.count_nonzero(own.flagged("gap"))) // len(own.streams),
-        float(own.time_s[-1] + (analysis.window + 1) / 2 / own.sample_rate_hz[-1]),
+        float(own.time_s[-1] + to_end / own.sample_rate_hz[-1]),
         warnings,
     )
     if recipe.emit != "all":

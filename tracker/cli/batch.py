@@ -54,6 +54,7 @@ def main(args: argparse.Namespace) -> int:
     from tracker.batch.folder import OutputFolder
     from tracker.batch.job import Recipe
     from tracker.batch.running import run_batch
+    from tracker.cli.running import announce_compiling
     from tracker.extras import require
     from tracker.pipeline.resolve import check_settings
     from tracker.pipeline.spans import to_samples
@@ -65,6 +66,7 @@ def main(args: argparse.Namespace) -> int:
         raise ValueError(f"--segment must be above 0, not {args.segment}")
     if args.to == "parquet":
         require("pyarrow", "parquet")
+    announce_compiling()
     recordings = find_recordings(args.paths, Path(args.output), notify)
     folder = OutputFolder(args.output, recordings, args.force)
     outcomes = run_batch(
@@ -92,7 +94,7 @@ def _print_table(outcomes: list[Outcome]) -> None:
 
     table = number_table(["Recording", "Status", "Length", "Windows", "Mean order", "Tracks"])
     table.columns[0].justify = table.columns[1].justify = "left"
-    table.columns[0].overflow = "fold"
+    table.columns[0].overflow, table.columns[0].no_wrap = "fold", False  # on a narrow terminal
     common = os.path.commonpath([os.path.dirname(outcome.recording) for outcome in outcomes])
     for outcome in outcomes[:_LISTED]:
         cells = [units.printable(os.path.relpath(outcome.recording, common)), outcome.status]

@@ -1,0 +1,141 @@
+"""`ordertrack batch` against a real scheduler and two workers on loopback."""
+
+import os
+import shutil
+import signal
+import socket
+
+import pandas as pd
+import psutil
+import pytest
+
+from tools.bench_batch import DaskRig, compare, write_recording
+from tools.rig import Command, free_endpoint
+from tracker import read_results, track
+from tracker.batch import cluster
+
+WINDOW = 128
+CUT_UP = "--window", WINDOW, "--segment", 1 << 14
+
+
+@pytest.fixture(scope="module")
+def rig(tmp_path_factory):
+    with DaskRig(tmp_path_factory.mktemp("dask"), workers=2) as rig:
+        yield rig
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    return write_recording(tmp_path_factory.mktemp("scene"), 1 << 17, WINDOW, channels=2, breaks=True)
+
+
+@pytest.fixture(scope="module")
+def run(recording):
+    return track(recording, window=WINDOW).collect()
+
+
+@pytest.fixture
+def batch(ordertrack, rig, tmp_path):
+    """Runs the command into tmp_path/out, and gives its outcome and its summary."""
+
+    def call(*args):
+        outcome = ordertrack("batch", *args, "--output", tmp_path / "out", "--scheduler", rig.address)
+        return outcome, pd.read_csv(tmp_path / "out/summary.csv")
+
+    return call
+
+
+def assert_agrees(path, run):
+    found = compare(read_results(path), run, WINDOW)
+    assert found.same_windows
+    assert found.same_order >= 0.998
+    assert found.broken_tracks == 0
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "csv", "parquet"])
+def test_the_results_are_those_of_run(batch, recording, run, tmp_path, kind):
+    outcome, summary = batch(recording, *CUT_UP, "--to", kind, "--tracks")
+    assert outcome.status == 0, outcome.err
+    assert_agrees(tmp_path / f"out/{recording.stem}.{kind}", run)
+    assert summary[["status", "channels", "windows", "gaps"]].values.tolist() == [["done", 2, len(run), 2]]
+    log = pd.read_csv(tmp_path / f"out/{recording.stem}.tracks.csv")
+    ends = run.events[run.events["ended"] == 1]
+    assert len(log) == summary["tracks"][0] == pytest.approx(len(ends), abs=2)
+    assert log["windows"].max() == ends["windows"].max()
+
+
+def test_emit_changes_is_not_fooled_by_the_cuts(batch, tone_file, tmp_path):
+    batch(tone_file, "--window", 64, "--segment", 1000, "--emit", "changes", "--false-alarm", 1e-9)
+    assert read_results(tmp_path / "out/tone.jsonl").window_index.tolist() == [0]
+
+
+def test_a_rerun_does_only_what_has_changed(batch, tone_file, tmp_path):
+    other = shutil.copy(tone_file, tmp_path / "other.cf32")
+
+    def statuses(*flags):
+        return batch(tone_file, other, *flags)[1]["status"].tolist()
+
+    assert statuses() == ["done", "done"]
+    made = (tmp_path / "out/tone.jsonl").read_bytes()
+    assert statuses() == ["skipped", "skipped"]
+    os.truncate(other, 40_000)
+    assert statuses() == ["skipped", "done"]
+    assert (tmp_path / "out/tone.jsonl").read_bytes() == made
+    (tmp_path / "out/tone.jsonl").unlink()
+    assert statuses() == ["done", "skipped"]
+    assert statuses("--rate", "2k") == ["done", "done"]
+    assert statuses("--rate", "2k", "--force") == ["done", "done"]
+
+
+def test_bad_files_stop_no_other(batch, tone_file, tmp_path):
+    (tmp_path / "empty.cf32").touch()
+    (tmp_path / "broken.wav").write_bytes(b"RIFF\0\0\0\0WAVEjunk")
+    outcome, summary = batch(tmp_path, tmp_path / "missing.cf32")
+    assert outcome.status == 1
+    assert summary["status"].tolist() == ["failed", "failed", "done", "failed"]
+    assert all(name in outcome.err for name in ("empty.cf32", "broken.wav", "missing.cf32"))
+    assert sorted(os.listdir(tmp_path / "out")) == [".batch", "summary.csv", "tone.jsonl"]
+
+
+def test_other_files_are_not_replaced(batch, tone_file, tmp_path):
+    batch(tone_file)
+    namesake = shutil.copy(tone_file, tone_file.with_suffix(".cs16"))
+    made = (tmp_path / "out/tone.jsonl").read_bytes()
+    outcome, _ = batch(namesake)
+    assert (outcome.status, "--force" in outcome.err) == (1, True)
+    table = tmp_path / "out/table.csv"
+    table.write_text("1\n2\n" * 99)
+    assert batch(table, "--to", "csv", "--force")[0].status == 1
+    assert ((tmp_path / "out/tone.jsonl").read_bytes(), table.read_text()) == (made, "1\n2\n" * 99)
+
+
+def test_a_killed_worker_loses_and_repeats_nothing(rig, recording, run, tmp_path):
+    rig.batch(recording, tmp_path, "--window", WINDOW, "--segment", 1 << 12, kill_midway=True)
+    assert_agrees(tmp_path / f"{recording.stem}.jsonl", run)
+
+
+def test_a_local_batch_listens_on_loopback_and_stops_cleanly(recording, tmp_path):
+    flags = "--window", WINDOW, "--segment", 1 << 11, "--workers", 1
+    with Command("batch", recording, "--output", tmp_path, *flags) as command:
+        command.said("10 %")
+        main = psutil.Process(command.process.pid)
+        sockets = [each for process in (main, *main.children(True)) for each in process.net_connections()]
+        assert {each.laddr.ip for each in sockets if each.type == socket.SOCK_STREAM} == {"127.0.0.1"}
+        for worker in main.children():  # as a terminal does on Ctrl-C
+            worker.send_signal(signal.SIGINT)
+        assert command.stop() == 0
+    assert "Traceback" not in command.log
+    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["summary.csv"]
+    assert pd.read_csv(tmp_path / "summary.csv")["status"].tolist() == ["stopped"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [(("--window", 3), "window"), (("--segment", 0), "--segment"), (("--scheduler", None), "cannot reach")],
+)
+def test_bad_usage_gets_one_line(ordertrack, tone_file, tmp_path, monkeypatch, flags, cause):
+    monkeypatch.setattr(cluster, "_CONNECT_TIMEOUT_S", 0.2)
+    flags = [free_endpoint() if flag is None else flag for flag in flags]
+    outcome = ordertrack("batch", tone_file, "--output", tmp_path / "out", *flags)
+    assert (outcome.status, len(outcome.err.splitlines())) == (2, 1)
+    assert cause in outcome.err
