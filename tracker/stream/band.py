@@ -54,6 +54,8 @@ class Decimator:
         # Cutting off at the output's Nyquist frequency leaves white noise nearly white.
         taps = np.sinc((np.arange(count) - (count - 1) / 2) / plan.factor) * np.kaiser(count, _KAISER_BETA)
         self._taps = np.divide(taps, taps.sum(), out=_aligned(count))
+        self.noise_kept = plan.factor * float(self._taps @ self._taps)
+        """The power of white noise that comes out, over what a filter with square edges would leave."""
         self._period = _MIXER_STEPS * plan.factor
         self._turns = round((plan.middle or 0.0) * self._period)
         self.shift = self._turns / self._period

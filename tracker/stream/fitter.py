@@ -151,6 +151,7 @@ class BandFitter(Fitter):
             clipped = np.empty(len(windows), bool)
             reaches(span.view(float), parts * self._window, parts * self._hop, self._clip_level, clipped)
             windows["flags"][clipped] |= CLIPPED
+        windows["noise_power"] /= decimator.noise_kept
         if self.real and decimator.plan.middle is not None:
             windows["noise_power"] /= 2  # `noise_gain` holds a factor that is meant for the SNR alone
             with np.errstate(invalid="ignore", over="ignore"):

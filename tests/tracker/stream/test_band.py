@@ -63,6 +63,12 @@ def test_a_tone_90_db_stronger_outside_does_no_harm(real, outside):
     assert results.tones["amplitude"] == pytest.approx(1.0, abs=0.03)
 
 
+@pytest.mark.parametrize(("real", "band"), [(False, (0.2, 0.25)), (True, (0.2, 0.25)), (True, (0, 0.02))])
+def test_white_noise_keeps_its_power(real, band):
+    results = Tracker(band=band).push(tones(1 << 20, noise=2.0, real=real))
+    assert results.noise_power.mean() == pytest.approx(4.0, rel=0.03)
+
+
 def test_a_wide_signal_80_db_stronger_outside_does_no_harm():
     spectrum = np.fft.fft(tones(200_000, noise=1e4))
     spectrum[abs(np.fft.fftfreq(200_000) - 0.25) > 0.03] = 0
