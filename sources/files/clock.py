@@ -173,6 +173,10 @@ def advances(values: np.ndarray, share: float) -> bool:
     return moves.size > 0 and bool(abs(moves.mean()) >= share)
 
 
+def runs_backwards(values: np.ndarray) -> bool:
+    return bool(np.sign(_steps(values)).sum() < 0)
+
+
 def counts_rows(values: np.ndarray) -> bool:
     steps = _steps(values)
     return steps.size > 1 and bool(np.mean(np.abs(steps) == 1) > 0.8) and advances(values, 0.9)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from sources.block import SourceError
+from sources.decode import MAX_CHANNELS
 from sources.files.table import cells
 from sources.files.table.cells import Kind
 
@@ -79,6 +80,10 @@ def find_dialect(name: str, lines: Sequence[str]) -> Dialect:
     rows = list(split(sample, separator))
     widths = Counter(map(len, rows))
     width = max((size for size, seen in widths.items() if seen >= len(rows) / 4), default=max(widths))
+    if width > 2 * MAX_CHANNELS:
+        raise SourceError(
+            f"{name} has rows of {width:,} cells: save one sample per row, a column for each channel"
+        )
     columns = [[row[k] for row in rows if k < len(row)] for k in range(width)]
     kinds = tuple(_column_kind(column, len(rows)) for column in columns)
     if all(_COMPLEX.search(line) for line in sample):
@@ -94,7 +99,8 @@ def find_dialect(name: str, lines: Sequence[str]) -> Dialect:
     doubts += [
         f"ignoring column {k + 1}, whose cells, such as {column[0][:40]!r}, are neither numbers nor dates"
         for k, column in enumerate(columns)
-        if kinds[k] is Kind.TEXT and sum(map(cells.is_mangled, column)) > len(column) / 2
+        if kinds[k] is Kind.TEXT
+        and sum(cells.is_mangled(cell) or cell[:1].isdigit() for cell in column) > len(column) / 2
     ]
     units = {
         k: Counter(cells.unit_of(c, decimals[k]) for c in numeric[k]).most_common(1)[0][0] for k in numeric

@@ -1,6 +1,7 @@
 """Turns lines of a table into columns: through pandas while they are regular, else cell by cell."""
 
 import io
+import re
 import warnings
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from sources.files.table.dialect import COMMENT, SPACES, Dialect, split
 
 _PANDAS_CHARS = 1_000_000
 """Less text is read cell by cell sooner than pandas is imported."""
+_BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _USUAL_MISSING = ("", "nan", "NaN", "NAN", "NA", "N/A", "#N/A", "null", "NULL", "-", "--")
 
 
@@ -40,8 +42,8 @@ class Parser:
 
     def parse(self, text: str, first_line: int) -> Columns:
         """`text` is whole lines, the first of which has this number."""
-        if not self._dialect.skip_blank and "\n\n" in text:
-            line = first_line + text.count("\n", 0, text.index("\n\n")) + 1
+        if not self._dialect.skip_blank and (blank := _BLANK_LINE.search(text)):
+            line = first_line + text.count("\n", 0, blank.end() - 1)
             self._warn_once(line, "a blank line in a single column is an empty cell, and so a bad sample")
         columns = self.parse_regular(text) if len(text) >= _PANDAS_CHARS else None
         return self.parse_cells(text, first_line) if columns is None else columns

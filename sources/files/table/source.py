@@ -9,6 +9,7 @@ import numpy as np
 
 from sources.block import Notify, SourceError, SourceOptions, StreamInfo
 from sources.files.binary import file_size
+from sources.files.clock import runs_backwards
 from sources.files.columns import ColumnSource, Rows
 from sources.files.table.dates import DateReader
 from sources.files.table.dialect import SPACES, find_dialect
@@ -67,7 +68,7 @@ class TableFile(ColumnSource):
         if not values.size:
             raise SourceError(f"{name} holds no whole row of numbers: check that the recording was made")
         self._whole = self._at_end
-        if times is not None and np.nansum(np.sign(np.diff(times))) < 0:
+        if times is not None and runs_backwards(times):
             if not self._whole:
                 raise SourceError(
                     f"{name} has its newest rows first, and is too long to turn round: sort it by time"

@@ -238,6 +238,7 @@ def test_spellings(lines, expected, table):
         (["1,5", "7,2", "3,4"], "two columns or one number with a decimal comma"),
         (["a\tb", "1,237\t5", "2,004\t2", "1,100\t4"], "decimals or thousands"),
         (["0.0,(1+2j)", "0.1,(3-1.5j)", "0.2,(1+0j)"], "columns named I and Q"),
+        ([",".join(["1.5"] * 3000)], "rows of 3,000 cells"),
         (["t_s,a,b"], "no rows of numbers"),
         (["t_s,a,b", *ROWS[:30], "0.6,1,2,3", *ROWS[31:]], "line 32: 4 cells"),
         (["time,a", *(f"{k * k},{k % 3}" for k in range(40))], "not evenly spaced"),
@@ -279,3 +280,8 @@ def test_a_row_that_lacks_its_last_cell_of_time(table, either_parser):
     got = table("level,time", *rows)
     np.testing.assert_allclose(got.samples, VALUES[:1], rtol=1e-14)
     assert got.runs == [(0, 40)]
+
+
+def test_a_column_that_is_nearly_numbers_is_not_dropped_in_silence(table):
+    got = table(*(f"{k / 2} {value},checked" for k, value in enumerate(np.abs(VALUES[0]))))
+    assert "ignoring column 2" in got.notes[0]
