@@ -1,3 +1,4 @@
+import gc
 import json
 import signal
 import sys
@@ -30,7 +31,10 @@ def ordertrack(capfd):
         return Outcome(status, *capfd.readouterr())
 
     interval, handler = sys.getswitchinterval(), signal.getsignal(signal.SIGTERM)
+    thresholds = gc.get_threshold()
     yield call
+    gc.unfreeze()
+    gc.set_threshold(*thresholds)
     sys.setswitchinterval(interval)
     signal.signal(signal.SIGTERM, handler)
 

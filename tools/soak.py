@@ -145,7 +145,7 @@ def overload(seconds: float, factor: float = 4, length: int = 2**20, hop: int = 
         "memory range after the first quarter, MB": max(memory_mb) - min(memory_mb),
         "holes without a gap flag, or flags without a hole": sum(hole != flag for hole, flag in holes),
         "windows off the grid of hops": sum(w.start_sample != w.window_index * hop for w in live),
-        "right order, less that from a file": right - file_right,
+        "share with the right tones, less that from a file": right - file_right,
         "frequency error over that from a file": error / file_error,
         "seconds to recover": max(eased_at, *late, *rig.gaps_at) - eased_at,
         **books,
@@ -161,17 +161,21 @@ def _replay(samples: np.ndarray, flags: tuple) -> tuple[list[Window], float]:
 
 
 def _score(windows: list[Window], scene: Scene) -> tuple[float, float]:
-    """The share of right orders and the frequency RMSE, over the windows in which no tone starts or stops."""
+    """The share of windows with just the true tones, each within half a bin, and their frequency RMSE.
+
+    Windows in which a tone starts or stops are not judged.
+    """
     judged, errors = 0, []
     for window in windows:
         start_s = window.start_sample % round(scene.duration_s * scene.rate_hz) / scene.rate_hz
-        if not scene.changes_within(start_s, start_s + WINDOW / scene.rate_hz):
-            judged += 1
-            truth = scene.truth(start_s)
-            if window.order == len(truth):
-                errors.append(
-                    [tone.freq_hz - freq for tone, (freq, _) in zip(window.tones, truth, strict=True)]
-                )
+        if scene.changes_within(start_s, start_s + WINDOW / scene.rate_hz):
+            continue
+        judged += 1
+        truth = [freq_hz for freq_hz, _ in scene.truth(start_s)]
+        if window.order == len(truth):
+            error = np.subtract([tone.freq_hz for tone in window.tones], truth)
+            if np.abs(error).max() < scene.rate_hz / WINDOW / 2:
+                errors.append(error)
     return len(errors) / judged, float(np.sqrt(np.mean(np.square(errors))))
 
 
@@ -189,7 +193,7 @@ TARGETS = {
     "memory range after the first quarter, MB": at_most(50),
     "holes without a gap flag, or flags without a hole": ZERO,
     "windows off the grid of hops": ZERO,
-    "right order, less that from a file": at_least(-0.01),
+    "share with the right tones, less that from a file": at_least(-0.01),
     "frequency error over that from a file": at_most(1.1),
     "seconds to recover": at_most(1),
     "windows across a gap": ZERO,

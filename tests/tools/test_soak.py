@@ -8,7 +8,8 @@ from tools import faults, soak
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
-_DEPEND_ON_THE_MACHINE = ("latency", "lag", "seconds", "memory")
+_DEPEND_ON_THE_MACHINE = ("latency", "lag", "seconds", "memory", "from a file")
+"""Timing also decides which windows survive an overload, and a short form has too few to compare."""
 
 TRIALS = {
     "steady": lambda: soak.steady(0.5, rate_hz=480e3, max_lag_s=60),
@@ -17,7 +18,7 @@ TRIALS = {
     "frozen subscriber": faults.frozen_subscriber,
     "strangers": faults.strangers,
     "far index": faults.far_index,
-    "overload": lambda: soak.overload(1, factor=16, length=2**16, hop=16),
+    "overload": lambda: soak.overload(1, factor=16, length=2**17, hop=256),
 }
 
 

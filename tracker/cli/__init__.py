@@ -5,6 +5,7 @@ is its help. It imports what is heavy inside `main`, so that `--help` is instant
 """
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -48,13 +49,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.command is None:
         parser.print_help(sys.stderr)
         return REFUSED
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # both signals unwind, and so clean up
+    _set_up_process()
     try:
         status: int = import_module(f"tracker.cli.{args.command}").main(args)
         sys.stdout.flush()
     except BrokenPipeError:
-        # Python flushes stdout once more as it exits, which must not complain either.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        for stream in (sys.stdout, sys.stderr):  # Python flushes both once more as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         return DONE
     except KeyboardInterrupt:
         return DONE
@@ -64,6 +65,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         notify(f"ordertrack {args.command}: {error}")
         return REFUSED if isinstance(error, ValueError) else FAILED
     return status
+
+
+def _set_up_process() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # both signals unwind, and so clean up
+    # Importing Numba makes over 100,000 lasting objects, which the collector would go over again and again.
+    gc.set_threshold(100_000)
+    # Our matrices are small, and BLAS's idle threads spin on the cores that ours need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -97,7 +97,7 @@ def add_live_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--bind", action="store_true", help="bind the input socket instead of connecting it")
     add("--topic", metavar="KEY", help="the filter key of a GNU Radio PUB sink")
-    add("--gain", dest="gain_db", type=float, metavar="DB", help="rtl_tcp tuner gain (default: automatic)")
+    add("--gain", dest="gain_db", type=float, metavar="DB", help="rtl_tcp tuner gain (default: the server's)")
     add("--ppm", type=int, metavar="N", help="rtl_tcp frequency correction")
 
 

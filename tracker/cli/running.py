@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -47,6 +48,7 @@ def run_source(
             realtime=args.realtime,
             max_lag_s=args.max_lag,
         )
+        gc.freeze()  # a full collection over all that was imported would hold a live run up for 50 ms
         signals.enter_context(stop_on_signals(stop))  # and until the sinks have closed
         Runner(feed, [*sinks, *more_sinks], stop=stop, notify=notify, emit=args.emit).run()
         outputs.keep_serving(args, stop)

@@ -54,7 +54,7 @@ class Analysis:
         except ValueError:
             if not may_learn_tuning:
                 raise
-            self._resolve(without_tuning(asked))
+            self._resolve(without_tuning(asked, info.rate_hz))
             self.awaits_tuning = True
 
     def feed(self, block: Block) -> Results:

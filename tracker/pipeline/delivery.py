@@ -176,8 +176,9 @@ _NOBODY = Sink()
 
 def _explained(error: BaseException, sink: Sink) -> BaseException:
     """The error as one line that names the output, and counts as a failure, not as bad usage."""
-    if isinstance(error, BrokenPipeError):
-        return error
+    for each in (error, error.__context__):  # rich turns a closed pipe into SystemExit
+        if isinstance(each, BrokenPipeError):
+            return each
     where = sink.path if isinstance(sink, FileSink) else "the output"
     cause = error.strerror if isinstance(error, OSError) and error.strerror else repr(error)
     failure = RuntimeError(f"cannot write {where}: {cause}")

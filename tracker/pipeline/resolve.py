@@ -9,6 +9,7 @@ from tracker.pipeline.spans import parse_seconds, to_samples
 from tracker.settings import MAX_WINDOW, MIN_WINDOW, Settings
 
 WHOLE = "all"
+_SPANS = ("window", "hop")
 
 
 def resolve_settings(info: StreamInfo, asked: Mapping[str, Any]) -> Settings:
@@ -20,7 +21,7 @@ def resolve_settings(info: StreamInfo, asked: Mapping[str, Any]) -> Settings:
     whole = values.get("window") == WHOLE
     if whole:
         values["window"] = None
-    for name in ("window", "hop"):
+    for name in _SPANS:
         if values.get(name) is not None:
             values[name] = to_samples(name, values[name], info.rate_hz)
     settings = Settings(**values)
@@ -31,14 +32,17 @@ def resolve_settings(info: StreamInfo, asked: Mapping[str, Any]) -> Settings:
     return settings.for_stream(info.real, info.center_hz)
 
 
-def without_tuning(asked: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that mean something before the stream's rate and centre are known."""
-    return {name: value for name, value in asked.items() if name != "band" and not _is_time(value)}
+def without_tuning(asked: Mapping[str, Any], rate_hz: float | None = None) -> dict[str, Any]:
+    """The settings that can be judged before a stream has told its centre, and perhaps its rate."""
+    unknown = {"band", *(name for name in _SPANS if rate_hz is None and _is_time(asked.get(name)))}
+    if "window" in unknown or (asked.get("band") and asked.get("window") is None):
+        unknown.add("max_order")  # its limit follows from the window
+    return {name: value for name, value in asked.items() if name not in unknown}
 
 
 def check_settings(asked: Mapping[str, Any]) -> None:
     """Refuse what could suit no stream, before anything is opened."""
-    Settings(band=asked.get("band"))
+    Settings(**{name: value for name, value in asked.items() if name not in _SPANS})
     resolve_settings(StreamInfo("", "", "", real=False), without_tuning(asked))
 
 

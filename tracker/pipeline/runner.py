@@ -75,7 +75,7 @@ class Runner:
             if isinstance(error, ValueError) and not delivery.has_results:
                 raise  # refused after all: there is nothing to finish
             delivery.finish(self._end("failed"))
-            if isinstance(error, SourceError):
+            if isinstance(error, SourceError | BrokenPipeError):
                 raise
             raise RuntimeError(f"the run failed: {error!r}") from error
         end = self._end("stopped" if self._feed.cut_short else "finished")

@@ -77,9 +77,9 @@ class Subscription:
         self._ledger = Ledger(True)
         self._missed_in_past_runs = self._missed_said = 0
         self._held: list[Message] = []
-        self._counters = Counters()
+        self._counters, self._elapsed_s = Counters(), 0.0  # the publisher's, as last told
         self._end: End | None = None
-        self._began = self._held_since = self._notice_due = time.monotonic()
+        self._held_since = self._notice_due = time.monotonic()
 
     def run(self) -> None:
         """Raises RuntimeError if the publisher failed or vanished, once the sinks have been finished."""
@@ -187,7 +187,7 @@ class Subscription:
         self._delivery.write(results, self._pick(results), time.monotonic())
 
     def _take_stock(self, message: Status | End) -> None:
-        self._counters = message.counters
+        self._counters, self._elapsed_s = message.counters, message.elapsed_s
         self._ledger.reconcile(message.counters)
         missed = message.counters.records_missed = self._missed()
         if missed > self._missed_said and (isinstance(message, End) or time.monotonic() > self._notice_due):
@@ -205,12 +205,11 @@ class Subscription:
         return self._missed_in_past_runs + self._ledger.missed
 
     def _own_end(self, reason: Literal["finished", "stopped", "failed"]) -> End:
-        elapsed_s = time.monotonic() - self._began
         return End(
             schema=SCHEMA,
             run_id=self._run_id or "",
             reason=reason,
-            elapsed_s=elapsed_s,
+            elapsed_s=self._elapsed_s,
             counters=self._counters,
         )
 

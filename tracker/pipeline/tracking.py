@@ -78,7 +78,7 @@ def track(
     ...     print(result.time_s, result.order)
     >>> table = track("pump.csv", window="2s", channel="x").collect().to_pandas()
 
-    The keywords are those of `Tracker`, where `window` and `hop` may be times and `window` may be "all",
+    The keywords are those of `Settings`, where `window` and `hop` may be times and `window` may be "all",
     and the input flags of the command line: format, center_hz, channel, channels, iq, swap_iq, socket,
     bind, topic, gain_db and ppm. Bad settings or input raise ValueError. Warnings, and events on a live
     source, go to the "tracker" logger.

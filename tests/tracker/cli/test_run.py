@@ -67,6 +67,7 @@ def test_bad_samples_flag_just_their_windows_in_valid_json(ordertrack, tone_file
         (["--min-snr", 20], [0, 1000]),
         (["--dynamic-range", 15], [0, 1000]),
         (["--max-order", 1], [1000]),
+        (["--max-order", 600], [-2000, 0, 1000]),
         (["--swap-iq"], [-1000, 0, 2000]),
     ],
 )
@@ -129,6 +130,7 @@ def test_emit_changes_writes_a_window_when_its_tracks_change(ordertrack, tone_fi
         ("tone.cf32 --curve-allow x.key", "socket that binds"),
         ("tcp://127.0.0.1", "tcp://HOST:PORT"),
         ("tcp://127.0.0.1:{busy} --bind", "in use"),
+        ("tcp://127.0.0.1:{busy} --rate 1k --window 1ms", "window must be"),
         ("tcp://127.0.0.1:{busy} --window all", "input that ends"),
     ],
 )
