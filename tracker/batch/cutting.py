@@ -11,11 +11,11 @@ from sources.block import Block
 from tracker.pipeline.backlog import follows
 from tracker.settings import Settings
 
-_LEAD_IN_LENGTHS = 64
+_LEAD_IN_LENGTHS = 256
 """Window lengths fitted before a cut and thrown away, so that the floor and the weak tones are known."""
-_SEGMENT_PER_LEAD_IN = 64
-_SEGMENT_WINDOWS = 1 << 13, 1 << 17
-"""Over all channels: enough to outweigh a task's overhead, and few enough to hold in memory."""
+_SEGMENT_PER_LEAD_IN = 32
+_MOST_WINDOWS = 1 << 17
+"""In a segment, over all its channels: a worker holds their results in memory."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +44,11 @@ def cut(outline: Sequence[Block], settings: Settings, channels: int, samples: in
 
     lead_in = _LEAD_IN_LENGTHS * -(-window // hop)
     lead_in += int(min(settings.min_duration_s * (settings.sample_rate_hz or 1.0) / hop, firsts[-1]))
-    least, most = (windows // channels for windows in _SEGMENT_WINDOWS)
-    size = (
-        max(samples // hop, 1) if samples else max(min(_SEGMENT_PER_LEAD_IN * lead_in, most), least, lead_in)
-    )
-    count = round(firsts[-1] / size)
+    if samples:
+        count = round(firsts[-1] / max(samples // hop, 1))
+    else:
+        size = max(min(_SEGMENT_PER_LEAD_IN * lead_in, _MOST_WINDOWS // channels), lead_in)
+        count = 2 * round(firsts[-1] / size / 2)  # an even number shares out better
     if count < 2:
         return [Segment()]
     segments = []

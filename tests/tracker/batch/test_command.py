@@ -115,7 +115,7 @@ def test_a_killed_worker_loses_and_repeats_nothing(rig, recording, run, tmp_path
 
 
 def test_a_local_batch_listens_on_loopback_and_stops_cleanly(recording, tmp_path):
-    flags = "--window", WINDOW, "--segment", 1 << 11, "--workers", 1
+    flags = "--window", WINDOW, "--segment", 1 << 10, "--workers", 1
     with Command("batch", recording, "--output", tmp_path, *flags) as command:
         command.said("10 %")
         main = psutil.Process(command.process.pid)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from sources.block import Block, Source, StreamInfo
 from tracker import Results, Settings
-from tracker.batch import tasks
+from tracker.batch import cutting, tasks
 from tracker.batch.cutting import Segment, cut
 from tracker.batch.job import Recipe
 
@@ -46,7 +46,7 @@ class Stretches(Source):
                 yield Block(samples, start, block.rate_hz, block.center_hz)
 
 
-@settings(derandomize=True, deadline=None, max_examples=30)
+@settings(derandomize=True, deadline=None, max_examples=60)
 @given(
     stretches=st.lists(STRETCH, min_size=1, max_size=7).filter(
         lambda each: any(s["length"] > 8 for s in each)
@@ -58,6 +58,7 @@ def test_segments_give_the_windows_of_one_run(stretches, hop, size):
     recipe = Recipe(settings={"window": 8, "hop": hop})
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tasks, "open_source", lambda *_: Stretches(stretches))
+        patch.setattr(cutting, "_LEAD_IN_LENGTHS", 2)  # so that it begins at all sorts of places
         whole, _ = tasks.fit_segment("", recipe, "run", Segment())
         segments = tasks.plan_segments("", recipe, str(size))
         joined = Results.concatenate(tasks.fit_segment("", recipe, "run", each)[0] for each in segments)
@@ -70,5 +71,5 @@ def test_by_default_the_lead_in_costs_little(window):
     filled = Settings(window=window).for_stream()
     segments = cut([Block(np.empty((0, 10**5 * window)), 0)], filled, 1, None)
     assert len(segments) > 8
-    assert sum(each.stop - each.read_from for each in segments) < 1.02 * 10**5 * window
+    assert sum(each.stop - each.read_from for each in segments) < 1.04 * 10**5 * window
     assert cut([Block(np.empty((0, 100 * window)), 0)], filled, 1, None) == [Segment()]
