@@ -96,7 +96,7 @@ class Results:
     A slice, mask or list of indices picks windows with their tones, and keeps all the track events.
     """
 
-    __slots__ = ("_records", "events", "header", "rungs", "streams", "tones", "windows")
+    __slots__ = ("_records", "_tone_bounds", "events", "header", "rungs", "streams", "tones", "windows")
 
     window_index = _Column()
     start_sample = _Column()
@@ -135,6 +135,7 @@ class Results:
         self.header = header
         """The version, source and settings that made saved results."""
         self._records: list[records.Window] | None = None
+        self._tone_bounds: np.ndarray | None = None
 
     @classmethod
     def concatenate(cls, parts: Iterable["Results"]) -> Self:
@@ -202,10 +203,8 @@ class Results:
 
     def batches(self, size: int) -> Iterator["Results"]:
         """Views of up to `size` windows each; always at least one. The last has the track events."""
-        first_tone = 0
         for first in range(0, max(len(self), 1), size):
-            batch = self._span(first, first + size, first_tone)
-            first_tone += len(batch.tones)
+            batch = self._span(first, min(first + size, len(self)))
             if first + size >= len(self):
                 batch.events = self.events
             yield batch
@@ -249,10 +248,10 @@ class Results:
             if not -len(self) <= index < len(self):
                 raise IndexError(f"no window {index} among {len(self)}")
             first = int(index) % len(self)
-            return self._span(first, first + 1, int(self.tone_count[:first].sum()))._objects()[0]
+            return self._span(first, first + 1)._objects()[0]
         picked = np.arange(len(self))[index]
         counts = self.tone_count[picked]
-        moved_by = np.cumsum(self.tone_count)[picked] - np.cumsum(counts)
+        moved_by = self._bounds()[1:][picked] - np.cumsum(counts)
         tones = self.tones.take(np.arange(counts.sum()) + np.repeat(moved_by, counts))
         rungs = [self.rungs[i] for i in picked] if self.rungs else None
         return Results(self.windows.take(picked), tones, self.events, self.streams, rungs, self.header)
@@ -268,9 +267,15 @@ class Results:
             + (f"order {low}>" if low == high else f"orders {low} to {high}>")
         )
 
-    def _span(self, first: int, stop: int, first_tone: int) -> "Results":
-        windows = self.windows[first:stop]
-        tones = self.tones[first_tone : first_tone + windows["tone_count"].sum()]
+    def _bounds(self) -> np.ndarray:
+        """Where each window's tones begin in `tones`, and where the last one's end."""
+        if self._tone_bounds is None:
+            self._tone_bounds = np.concatenate([[0], self.tone_count.cumsum()])
+        return self._tone_bounds
+
+    def _span(self, first: int, stop: int) -> "Results":
+        bounds = self._bounds()
+        windows, tones = self.windows[first:stop], self.tones[bounds[first] : bounds[stop]]
         return Results(windows, tones, None, self.streams, self.rungs and self.rungs[first:stop], self.header)
 
     def _objects(self) -> list[Result]:
