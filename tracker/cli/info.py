@@ -10,6 +10,7 @@ It takes the input flags of `run`. They win over a header, which wins over a fil
 from __future__ import annotations
 
 import argparse
+import sys
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -44,7 +45,8 @@ def main(args: argparse.Namespace) -> int:
     ]
     width = min(max(len(value) for _, value, origin in rows if origin), 44)
     for label, value, origin in rows:
-        print(f"{label:<11} {value:<{width}}  {origin}".rstrip())
+        line = f"{label:<11} {value:<{width}}  {origin}".rstrip()
+        print(line.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
     return DONE
 
 
