@@ -127,6 +127,7 @@ class Engine:
         report.low, report.high = low, high
         channel.ladder.band_centre, channel.ladder.band_reach = (low + high) / 2, (high - low) / 2
         channel.detector.threshold = threshold_for(self._false_alarm, max(high - low, 1.0))
+        channel.detector.known_threshold = 0.5 - np.log(self._false_alarm)
         ignored = np.nan if ignore_hz is None else (ignore_hz - shift_hz) / bin_hz
         channel.detector.ignored_freq = 0.0 if self._real else ignored if abs(ignored) <= n / 2 else np.nan
 
@@ -183,7 +184,7 @@ class Engine:
         channel, detector = self._channel, self._channel.detector
         channel.published.count = detector.tracks.count = 0
         channel.last_time_s = np.nan
-        detector.gathered[:] = detector.taper_for = detector.last_level = 0.0
+        detector.gathered[:] = detector.taper_for = detector.uneven_for = detector.last_level = 0.0
         forget_floor(detector.floor)
         return ended
 

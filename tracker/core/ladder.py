@@ -296,6 +296,7 @@ def climb(ladder: Ladder, found: Fit, residual: Spectrum) -> None:
     top, window = ladder.top, found.window
     careful = ladder.exact or window.n <= _SHORT_WINDOW
     top.tolerance = ladder.other.tolerance = ladder.trial.tolerance = _EXACT if ladder.exact else _ROUGH
+    top.restrained = ladder.other.restrained = ladder.trial.restrained = not ladder.exact
     plain = _is_plain(found)
     if plain and not ladder.exact and _estimate(ladder, found, residual, found):
         return

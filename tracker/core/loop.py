@@ -91,7 +91,7 @@ def _rung_as_fit(channel: Channel, q: int) -> Fit:
     fit.count, fit.rss = q, ladder.rss[q]
     for k in range(q):
         copy_row(fit.tones[k], kept[k])
-        fit.tones[k].gathered = False
+        fit.tones[k].gathered = fit.tones[k].sideband = False
         weigh(channel.detector, fit.tones[k])
     return fit
 

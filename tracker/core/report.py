@@ -64,7 +64,10 @@ def choose(report: Report, fit: Fit) -> tuple[int, bool]:
     strongest, count = 0.0, 0
     for k in range(fit.count):
         tone = fit.tones[k]
-        tone.shown = not (tone.nuisance or is_trend(fit, tone)) and report.low <= tone.freq <= report.high
+        tone.shown = (
+            not (tone.nuisance or tone.sideband or is_trend(fit, tone))
+            and report.low <= tone.freq <= report.high
+        )
         if tone.shown:
             strongest = max(strongest, norm(centre_amp(tone)))
     for k in range(fit.count):
@@ -97,7 +100,7 @@ def write_tone(report: Report, fit: Fit, tone: Tone, row: ToneRow) -> None:
     variance = tone.freq_var * tone.floor * (window.taper_spread if fit.tapered else 1.0)
     row.freq_std_hz = report.bin_hz * (math.sqrt(variance) if 0.0 <= variance < window.n**2 else window.n)
     row.drift_hz_per_s = drift(tone) * report.bin_hz**2
-    row.decay_per_s = -2.0 * tone.shape[1].real * report.bin_hz if tone.envelope_degree else 0.0
+    row.decay_per_s = -2.0 * tone.terms[1].real * report.bin_hz if tone.envelope_degree else 0.0
     on = samples_on(window, tone)
     row.on_fraction = on / window.n if on < window.n else np.nan
 

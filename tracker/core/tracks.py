@@ -33,6 +33,7 @@ MEMORY = np.dtype(
         ("rate_var", "f8"),
         ("jitter", "f8"),  # variance per window length of steps that the rate does not explain
         ("amp", "c16"),
+        ("size", "f8"),  # its amplitude of late
         ("decay", "f8"),
         ("phase_degree", "i8"),
         ("envelope_degree", "i8"),
@@ -45,6 +46,7 @@ MEMORY = np.dtype(
         ("gathered", "?"),
         ("steady_for", "f8"),
         ("varying_for", "f8"),
+        ("wandering_for", "f8"),
         ("keyed", "f8"),  # time left for which to expect keying
         ("tone", "i8"),  # its tone in the present window
         ("cost", "f8"),
@@ -99,6 +101,12 @@ def is_confirmed(track: Track) -> bool:
 
 
 @kernel
+def is_known(track: Track) -> bool:
+    """Whether there is reason to look for it at its own frequency."""
+    return is_confirmed(track) or track.gathered
+
+
+@kernel
 def is_established(track: Track) -> bool:
     """Whether it has kept its level and frequency for longer than narrow-band noise would."""
     return track.steady_for >= 1.5
@@ -108,6 +116,11 @@ def is_established(track: Track) -> bool:
 def is_varying(track: Track) -> bool:
     """Whether its envelope has changed for longer than the onset of a neighbour would explain."""
     return track.varying_for > min(1.3, 0.9 * track.age)
+
+
+@kernel
+def is_wandering(tone: Tone) -> bool:
+    return max(tone.phase_degree, tone.envelope_degree + 1) > 2
 
 
 @kernel
@@ -122,7 +135,7 @@ def doubt_after(tracks: Tracks, track: Track, seen: float) -> float:
 def has_expired(tracks: Tracks, track: Track, hop: float) -> bool:
     if tracks.count > 2 * len(tracks.choice) and not track.present:
         return True  # to keep room for a whole window of new tones
-    patience = _COAST if is_confirmed(track) or track.gathered else 1.0
+    patience = _COAST if is_known(track) else 1.0
     return track.absent > max(patience, 1.5 * hop) + 1e-6
 
 
@@ -239,7 +252,7 @@ def _begin(tracks: Tracks, tone: Tone, seen: float) -> None:
     track.id = tracks.next_id
     track.freq = tracks.freqs[tracks.count] = tone.freq
     track.freq_var = min(tone.freq_var * tone.floor, 0.04)
-    track.gathered = tone.gathered
+    track.size, track.gathered = math.sqrt(norm(tone.amp)), tone.gathered
     track.strength = 7.0 if tone.gathered else seen
     track.rate_var = 0.09 if track.strength > WEAK else 1e-4
     track.evidence = 0.0 if tone.gathered else tone.significance
@@ -251,8 +264,11 @@ def _begin(tracks: Tracks, tone: Tone, seen: float) -> None:
 def _continue(tracks: Tracks, tone: Tone, seen: float) -> None:
     track, elapsed = tracks.rows[tone.track], tracks.elapsed
     on_course = _correct(tracks, tone.track, tone) if tone.phase_degree else True
-    level_kept = abs(math.sqrt(seen) - math.sqrt(seen * norm(track.amp) / (norm(tone.amp) + 1e-300)))
-    kept = on_course and level_kept < 3.0 + 0.15 * math.sqrt(seen) and tone.segments == 0
+    size = math.sqrt(norm(tone.amp)) + 1e-300
+    kept = (
+        on_course and abs(track.size / size - 1.0) < 0.1 + 2.5 / math.sqrt(seen + 1.0) and tone.segments == 0
+    )
+    track.size += min(elapsed, 0.6) * (size - track.size)
     track.steady_for = min(track.steady_for + min(elapsed, 1.0), 4.0) if kept else 0.5 * track.steady_for
     track.doubt = doubt_after(tracks, track, seen) if track.present and tone.significance < WEAK else 0.0
     if not is_confirmed(track):
@@ -284,9 +300,11 @@ def update(tracks: Tracks, fit: Fit) -> None:
             track.phase_degree, track.envelope_degree = 1, 0
             continue
         track.phase_degree, track.envelope_degree = max(tone.phase_degree, 1), tone.envelope_degree
-        track.decay = tone.shape[1].real
+        track.decay = tone.terms[1].real
         change = max(tracks.elapsed, 1e-3) * (1.0 if tone.envelope_degree else -1.0)
         track.varying_for = min(max(track.varying_for + change, 0.0), 4.0)
+        change = abs(change) * (1.0 if is_wandering(tone) else -0.25)
+        track.wandering_for = min(max(track.wandering_for + change, 0.0), 4.0)
         if tone.phase_degree > 1:
             track.rate, track.covariance = drift(tone), 0.0
             track.rate_var = 16.0 * tone.freq_var * tone.floor

@@ -28,12 +28,12 @@ def trim(detector: Detector, k: int, noise: float) -> bool:
     span = (samples_on(fit.window, tone) / fit.window.n) ** 2
     phase, envelope = tone.phase_degree, tone.envelope_degree
     while phase > 1:
-        gain = strength * span**phase * _TERM_ENERGY[phase] * tone.shape[phase].imag ** 2
+        gain = strength * span**phase * _TERM_ENERGY[phase] * tone.terms[phase].imag ** 2
         if gain > term_price(detector, tone, phase, False):
             break
         phase -= 1
     while envelope:
-        gain = strength * span**envelope * _TERM_ENERGY[envelope] * tone.shape[envelope].real ** 2
+        gain = strength * span**envelope * _TERM_ENERGY[envelope] * tone.terms[envelope].real ** 2
         if gain > term_price(detector, tone, envelope, True):
             break
         envelope -= 1
@@ -49,10 +49,10 @@ def trim(detector: Detector, k: int, noise: float) -> bool:
 
 @kernel
 def _add_neighbours(detector: Detector, host: int, noise: float) -> None:
-    """Add up to two tones beside the host: one alone would lose to any shape that mimics both."""
+    """Add a few tones beside the host: one alone would lose to any shape that mimics them all."""
     fit = detector.fit
     centre, reach = fit.tones[host].freq, 4.0 + half_width(detector.origin.tones[host])
-    for added in range(2):
+    for added in range(2 if is_steady(detector.origin.tones[host]) else 3):
         transform(detector.trial_spectrum, fit)
         freq, power = strongest(detector.trial_spectrum, centre, reach, np.inf)
         if is_full(fit) or power < (detector.threshold if added else 2.0) * noise:
@@ -93,8 +93,9 @@ def try_keying(detector: Detector, host: int, noise: float) -> bool:
     """Gate the host if it is plainly keyed, before its sidebands are taken for tones."""
     fit = detector.fit
     copy_fit(detector.origin, fit)
-    before = score(detector, noise)
-    keyed = key(detector, host, noise, 0.0, _TRUE_KEYING) and score(detector, noise) < before
+    centre = fit.tones[host].freq
+    before = score(detector, centre, noise)
+    keyed = key(detector, host, noise, 0.0, _TRUE_KEYING) and score(detector, centre, noise) < before
     if not keyed:
         copy_fit(fit, detector.origin)
     fit.tones[host].gate_tried = True
@@ -109,7 +110,8 @@ def contest(detector: Detector, host: int, rival: int, noise: float) -> bool:
     """
     fit, origin = detector.fit, detector.origin
     copy_fit(detector.best, fit)
-    least, changed = score(detector, noise) - 0.5, False
+    centre = fit.tones[host].freq
+    least, changed = score(detector, centre, noise) - 0.5, False
     fine = fit.tolerance
     fit.tolerance = max(fine, 0.05 * noise * fit.window.n / (fit.rss + 1e-300))
     if rival >= 0:
@@ -135,8 +137,9 @@ def contest(detector: Detector, host: int, rival: int, noise: float) -> bool:
             for k in range(origin.count, fit.count):
                 fit.tones[k].floor = noise
             match(detector.tracks, fit)
-            if score(detector, noise) < least:
-                least, changed = score(detector, noise), True
+            total = score(detector, centre, noise)
+            if total < least:
+                least, changed = total, True
                 copy_fit(detector.best, fit)
     copy_fit(fit, detector.best)
     fit.tolerance = fine

@@ -9,16 +9,16 @@ import numpy as np
 
 from tracker.core.compile import kernel
 from tracker.core.noise.floor import Floor, floor_at, new_floor, significance
-from tracker.core.noise.spectrum import Spectrum, new_spectrum
+from tracker.core.noise.spectrum import Spectrum, energy_near, new_spectrum, transform
 from tracker.core.solver.gate import edge_price, noise_while_on, samples_on
-from tracker.core.solver.model import Fit, Tone, Window, new_fit, norm
+from tracker.core.solver.model import Fit, Tone, Window, distance, new_fit, norm
 from tracker.core.state import Floats, State
 from tracker.core.tracks import (
     DOUBT_LIMIT,
     Tracks,
     doubt_after,
-    is_confirmed,
     is_established,
+    is_known,
     is_varying,
     new_tracks,
 )
@@ -26,6 +26,7 @@ from tracker.core.tracks import (
 _NEIGHBOUR_PRICE = 12.0
 """A tone beside another was not searched for over the whole band, so it may cost less than the threshold."""
 _SHORTEST_BURST = 6
+_SCORED_BINS = 24.0
 
 
 class Detector(State):
@@ -38,12 +39,16 @@ class Detector(State):
     tracks: Tracks
     threshold: float
     """The significance that noise passes with the chance `false_alarm` per window."""
+    known_threshold: float
+    """The same for a tone that is looked for at one frequency."""
     warm_start: bool
     ignored_freq: float
     """NaN for none."""
     last_level: float
     taper_for: float
     """Time left for which to keep the taper on."""
+    uneven_for: float
+    """How long the residual has been impulsive."""
     least_noise: float
     busy: bool
     """The residual may hold many tones, so its mean is no measure of the noise."""
@@ -111,13 +116,15 @@ def _price(detector: Detector, tone: Tone) -> float:
     for degree in range(1, tone.envelope_degree + 1):
         price += term_price(detector, tone, degree, True)
     # A steep envelope is a rarer thing than the beat of two tones, which it can pass for.
-    return price + min(3.0 * tone.shape[1].real ** 2, 8.0) + gate_price(detector, tone)
+    return price + min(3.0 * tone.terms[1].real ** 2, 8.0) + gate_price(detector, tone)
 
 
 @kernel
-def score(detector: Detector, noise: float) -> float:
-    fit = detector.fit
-    total = fit.rss / noise
+def score(detector: Detector, centre: float, noise: float) -> float:
+    """The explanation's score around a frequency. A gate's edges could fit loud noise far away, in vain."""
+    fit, spectrum = detector.fit, detector.trial_spectrum
+    transform(spectrum, fit)
+    total = energy_near(spectrum, centre, _SCORED_BINS) / noise
     for k in range(fit.count):
         total += _price(detector, fit.tones[k])
     return total
@@ -157,13 +164,16 @@ def is_held(detector: Detector, tone: Tone) -> bool:
     """Whether past windows vouch for a tone that this one alone might not show."""
     if tone.gathered:
         return True
-    if tone.track < 0 or tone.segments:
+    if tone.track < 0 or not is_known(detector.tracks.rows[tone.track]):
         return False
-    tracks = detector.tracks
-    track = tracks.rows[tone.track]
-    if not track.present or not (is_confirmed(track) or track.gathered):
+    track = detector.tracks.rows[tone.track]
+    # One frequency was looked at, not the whole band, so less is proof enough.
+    enough = detector.known_threshold + (0.0 if track.present else 2.0)
+    if tone.significance > enough and distance(detector.fit.window, tone.freq, track.freq) < 0.4:
+        return True
+    if not track.present or tone.segments:
         return False
-    return doubt_after(tracks, track, tone.energy / tone.floor) < DOUBT_LIMIT
+    return doubt_after(detector.tracks, track, tone.energy / tone.floor) < DOUBT_LIMIT
 
 
 @kernel

@@ -8,7 +8,7 @@ from tracker.core.noise.spectrum import count_above, point_of
 from tracker.core.solver.edit import add
 from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import distance, is_full, is_steady
-from tracker.core.tracks import is_confirmed
+from tracker.core.tracks import is_known
 
 _DRAIN = 3.0
 """The power, over the floor, at which the sum neither grows nor falls."""
@@ -39,7 +39,7 @@ def gather(detector: Detector) -> None:
         sums[2 * cell + 1] = max(0.0, sums[2 * cell + 1] + novelty * (min(between, ceiling) - _DRAIN))
     for k in range(fit.count):
         tone = fit.tones[k]
-        if tone.nuisance or is_confirmed(tracks.rows[tone.track]) or tracks.rows[tone.track].gathered:
+        if tone.nuisance or is_known(tracks.rows[tone.track]):
             reach = 1.5 if is_steady(tone) else 4.0 + 2.0 * half_width(tone)
             for step in range(-int(reach * spectrum.per_bin), int(reach * spectrum.per_bin) + 1):
                 sums[point_of(spectrum, tone.freq + step / spectrum.per_bin)] = 0.0

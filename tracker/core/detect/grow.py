@@ -7,18 +7,25 @@ import numpy as np
 from tracker.core.compile import kernel
 from tracker.core.detect.contest import contest, try_keying
 from tracker.core.detect.detector import Detector, noise_at, out_of_time
-from tracker.core.noise.floor import BLOCK, block_count, block_span, cell_of, median_of_five, significance
+from tracker.core.noise.floor import BLOCK, block_count, block_span, cell_of, significance
 from tracker.core.noise.spectrum import count_above, is_peak, peak_at, power_near, strongest
 from tracker.core.solver.edit import add, remove, settle
 from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import distance, is_full, offset_between
+from tracker.core.tracks import is_known, match
 
-_LEAST_OF_BLOCK = 0.3
+_LEAST_OF_BLOCK = 0.33
 """The usual least of a block's cells, over their mean."""
 _COMB = 4.5
 """Peaks this far over the rough floor are tried when they come in numbers: a dense comb shows no more."""
 _LOBE_BINS = 2.5
 _KEYING_BINS = 20.0
+
+
+@kernel
+def _median_of_five(a: float, b: float, c: float, d: float, e: float) -> float:
+    low, high = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))
+    return max(min(low, high), min(max(low, high), e))
 
 
 @kernel
@@ -34,13 +41,11 @@ def _rough_floor(detector: Detector) -> None:
                 least[block] = min(least[block], floor.ratio[cell])
     for block in range(blocks):
         middle = min(max(block, 2), blocks - 3) if detector.fit.window.real and blocks >= 5 else block
-        typical = median_of_five(
-            least[(middle - 2) % blocks],
-            least[(middle - 1) % blocks],
-            least[middle],
-            least[(middle + 1) % blocks],
-            least[(middle + 2) % blocks],
-        )
+        far_left, left = least[(middle - 2) % blocks], least[(middle - 1) % blocks]
+        right, far_right = least[(middle + 1) % blocks], least[(middle + 2) % blocks]
+        typical = _median_of_five(far_left, left, least[middle], right, far_right)
+        # On a slope a block's least is far under its most, but not under the least of the block above.
+        typical = max(typical, min(far_left, left), min(right, far_right))
         detector.rough[block] = typical / _LEAST_OF_BLOCK
 
 
@@ -130,7 +135,7 @@ def _silence_around(detector: Detector, count: int, first: int, freq: float, rea
 
 
 @kernel
-def _explain(detector: Detector, count: int, i: int, impulsive: bool) -> bool:
+def _explain(detector: Detector, count: int, i: int, may_be_keyed: bool) -> bool:
     fit = detector.fit
     freq, power, noise = detector.peak_freq[i], detector.peak_power[i], detector.peak_noise[i]
     host, near = _find_host(detector, freq, power)
@@ -141,14 +146,14 @@ def _explain(detector: Detector, count: int, i: int, impulsive: bool) -> bool:
             return True
         if near:
             _silence_around(detector, count, i, tone.freq, 2.0 * _LOBE_BINS + half_width(tone))
-            if power < 2.0 * tone.contested:
+            if power < 2.0 * tone.contested * noise:
                 return False
             settle(fit)
             if contest(detector, host, -1, noise):
                 if fit.tones[host].segments:
                     _silence_around(detector, count, i, freq, np.inf)
                 return True
-            fit.tones[host].contested = power
+            fit.tones[host].contested = power / noise
             return False
     if is_full(fit) or (host >= 0 and near):
         return False
@@ -157,13 +162,13 @@ def _explain(detector: Detector, count: int, i: int, impulsive: bool) -> bool:
     if fit.tones[k].energy < 0.25 * power:  # an earlier change has taken it
         remove(fit, k)
         return False
-    if impulsive and i == 0 and try_keying(detector, k, noise):
+    if may_be_keyed and i == 0 and try_keying(detector, k, noise):
         _silence_around(detector, count, i, freq, np.inf)
     return True
 
 
 @kernel
-def grow(detector: Detector, impulsive: bool, look_ahead: bool) -> bool:
+def grow(detector: Detector, may_be_keyed: bool, look_ahead: bool) -> bool:
     """Explain the residual's peaks, or with `look_ahead` its highest if none stands out. True on any change."""
     fit = detector.fit
     count = _list_peaks(detector)
@@ -172,7 +177,7 @@ def grow(detector: Detector, impulsive: bool, look_ahead: bool) -> bool:
     changed = False
     for i in range(count):
         if detector.peak_noise[i] < np.inf and _is_worth_trying(detector, count, i):
-            changed |= _explain(detector, count, i, impulsive)
+            changed |= _explain(detector, count, i, may_be_keyed)
     if look_ahead and not changed:
         freq, power = strongest(detector.spectrum, 0.0, np.inf, np.inf)
         if power > detector.threshold * detector.least_noise:
@@ -180,5 +185,25 @@ def grow(detector: Detector, impulsive: bool, look_ahead: bool) -> bool:
                 min(noise_at(detector, freq, power)[0], power / detector.threshold), detector.least_noise
             )
             _insert_peak(detector, 0, freq, power, noise)
-            changed = _explain(detector, 1, 0, impulsive)
+            changed = _explain(detector, 1, 0, may_be_keyed)
+    return changed
+
+
+@kernel
+def recall(detector: Detector) -> bool:
+    """Add a tone for each absent track whose frequency shows some power. True if any."""
+    fit, floor, tracks = detector.fit, detector.floor, detector.tracks
+    match(tracks, fit)
+    changed = False
+    for index in range(tracks.count):
+        track = tracks.rows[index]
+        if track.tone >= 0 or not is_known(track) or is_full(fit):
+            continue
+        noise = max(floor.level * floor.shape[cell_of(floor, track.freq)], detector.least_noise)
+        clear = power_near(detector.spectrum, track.freq) > 4.0 * noise
+        for k in range(fit.count if clear else 0):
+            clear &= distance(fit.window, fit.tones[k].freq, track.freq) > 1.0
+        if clear:
+            tone = fit.tones[add(fit, track.freq)]
+            tone.track, tone.floor, changed = index, noise, True
     return changed

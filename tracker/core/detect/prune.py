@@ -10,9 +10,10 @@ from tracker.core.detect.detector import Detector, is_held, out_of_time
 from tracker.core.solver.edit import remove
 from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import Tone, distance, norm, offset_between
-from tracker.core.tracks import is_established
+from tracker.core.tracks import is_established, is_wandering
 
 _CROWD_GAP = 4.0
+_CARRIER_RATIO = 30.0
 
 
 @kernel
@@ -103,7 +104,7 @@ def _crowd_about(detector: Detector, first: int) -> int:
         grown = False
         for k in range(fit.count):
             tone = fit.tones[k]
-            if tone.doomed or (_is_vouched_for(detector, tone) and tone.nuisance):
+            if tone.doomed or tone.nuisance:
                 continue
             for other in range(fit.count):
                 member = fit.tones[other]
@@ -167,3 +168,42 @@ def drop_crowds(detector: Detector) -> bool:
         for k in range(fit.count):
             fit.tones[k].doomed = False
     return False
+
+
+@kernel
+def _has_mirror(detector: Detector, carrier: Tone, tone: Tone) -> bool:
+    fit = detector.fit
+    offset = offset_between(fit.window, tone.freq, carrier.freq)
+    for k in range(fit.count):
+        other = offset_between(fit.window, fit.tones[k].freq, carrier.freq)
+        if (
+            other * offset < 0.0
+            and abs(other + offset) < 0.7
+            and 0.2 < norm(fit.tones[k].amp) / norm(tone.amp) < 5.0
+        ):
+            return True
+    return False
+
+
+@kernel
+def mark_sidebands(detector: Detector) -> None:
+    """Mark weak tones that hug a much stronger one which wanders, or that flank it on both sides.
+
+    They stay in the fit, uncounted, and count once they have proved steady, which wander never does.
+    """
+    fit, tracks = detector.fit, detector.tracks
+    for k in range(fit.count):
+        tone = fit.tones[k]
+        tone.sideband = False
+        if tone.nuisance or (tone.track >= 0 and tracks.rows[tone.track].steady_for >= 3.0):
+            continue
+        for other in range(fit.count):
+            carrier = fit.tones[other]
+            if norm(carrier.amp) > _CARRIER_RATIO * norm(tone.amp) and not carrier.nuisance:
+                apart = distance(fit.window, tone.freq, carrier.freq)
+                wanders = is_wandering(carrier) or (
+                    carrier.track >= 0 and tracks.rows[carrier.track].wandering_for > 1.3
+                )
+                tone.sideband |= (
+                    apart < 5.0 if wanders else apart < 2.5 and _has_mirror(detector, carrier, tone)
+                )

@@ -8,14 +8,20 @@ from tracker.core.compile import kernel
 from tracker.core.detect.contest import key
 from tracker.core.detect.detector import Detector, out_of_time, weigh
 from tracker.core.detect.gather import add_gathered, gather
-from tracker.core.detect.grow import grow
-from tracker.core.detect.prune import drop_crowds, drop_insignificant, merge_neighbours, trim_shapes
-from tracker.core.noise.artefacts import blank_clicks, is_impulsive, rounding_energy, set_taper
+from tracker.core.detect.grow import grow, recall
+from tracker.core.detect.prune import (
+    drop_crowds,
+    drop_insignificant,
+    mark_sidebands,
+    merge_neighbours,
+    trim_shapes,
+)
+from tracker.core.noise.artefacts import blank_clicks, is_uneven, rounding_energy, set_taper
 from tracker.core.noise.floor import cell_of, deep_share, learn, survey
 from tracker.core.noise.spectrum import transform
 from tracker.core.solver.edit import lift, remove, settle
 from tracker.core.solver.model import LEGENDRE, append, distance, fold, is_full, make_steady, norm, restart
-from tracker.core.tracks import WEAK, is_confirmed, match, update
+from tracker.core.tracks import WEAK, is_confirmed, is_known, match, update
 
 TOLERANCE = 0.01
 """In log likelihood: estimates end within about a tenth of their standard deviation of the optimum."""
@@ -34,7 +40,7 @@ def _carry_over(detector: Detector) -> None:
         tone.nuisance, tone.phase_degree = True, 0
     for index in range(tracks.count):
         track = tracks.rows[index]
-        weak = track.strength < WEAK and (is_confirmed(track) or track.gathered) and track.keyed <= 0.0
+        weak = track.strength < WEAK and is_known(track) and track.keyed <= 0.0
         if track.present and (detector.warm_start or weak) and not is_full(fit):
             tone = fit.tones[append(fit, track.freq)]
             tone.track, tone.amp = index, track.amp
@@ -43,12 +49,12 @@ def _carry_over(detector: Detector) -> None:
                 0 if weak else track.envelope_degree,
             )
             if tone.phase_degree > 1:
-                tone.shape[2] = 0.25j * np.pi * track.rate
+                tone.terms[2] = 0.25j * np.pi * track.rate
                 tone.amp *= complex(
-                    math.cos(LEGENDRE[2] * tone.shape[2].imag), math.sin(LEGENDRE[2] * tone.shape[2].imag)
+                    math.cos(LEGENDRE[2] * tone.terms[2].imag), math.sin(LEGENDRE[2] * tone.terms[2].imag)
                 )
             if tone.envelope_degree:
-                tone.shape[1] = track.decay
+                tone.terms[1] = track.decay
             fold(fit.window, tone)
 
 
@@ -84,42 +90,43 @@ def _expect_pulses(detector: Detector) -> None:
 
 @kernel
 def _look(detector: Detector) -> bool:
-    """Settle the fit, measure the floor from what it leaves, and weigh each tone. True if that is impulsive."""
+    """Settle the fit, measure the floor from what it leaves, and weigh each tone. True if that is uneven."""
     fit, floor = detector.fit, detector.floor
     settle(fit)
-    impulsive = is_impulsive(fit)
-    if impulsive and blank_clicks(fit):
+    uneven = is_uneven(fit)
+    if uneven and blank_clicks(fit):
         settle(fit)
-        impulsive = is_impulsive(fit)
+        uneven = is_uneven(fit)
     detector.least_noise = max(detector.least_noise, rounding_energy(fit) / detector.threshold)
     transform(detector.spectrum, fit)
     survey(floor, fit)
     for k in range(fit.count):
         weigh(detector, fit.tones[k])
-    return impulsive
+    return uneven
 
 
 @kernel
-def _search(detector: Detector) -> None:
+def _search(detector: Detector) -> bool:
+    """Grow, then prune. True if the final residual is uneven."""
     fit, floor = detector.fit, detector.floor
     growing, changed, looks_ahead = True, False, 0
     for round_ in range(_ROUNDS):
-        impulsive = _look(detector)
+        uneven = _look(detector)
         if changed or not detector.warm_start:
             match(detector.tracks, fit)
         if growing:
             detector.busy = changed or floor.surprised or floor.level > 1.5 * detector.last_level
             # A short burst lifts its own floor, and in a short window so do a few tones.
-            ahead = detector.busy and looks_ahead < (2 if floor.cells <= _SHORT_CELLS else int(impulsive))
+            ahead = looks_ahead < (2 if detector.busy and floor.cells <= _SHORT_CELLS else int(uneven))
             dropped = round_ == 0 and drop_insignificant(detector, 1.5)
-            if dropped or (round_ < _GROWING_ROUNDS and grow(detector, impulsive, False)):
+            if dropped or (round_ < _GROWING_ROUNDS and grow(detector, uneven or round_ == 0, False)):
                 changed = True
                 continue
-            if ahead and grow(detector, impulsive, True):
+            if ahead and grow(detector, uneven, True):
                 changed, looks_ahead = True, looks_ahead + 1
                 continue
             growing = False
-            if add_gathered(detector):
+            if recall(detector) | add_gathered(detector):
                 changed = True
                 continue
         if not (
@@ -128,10 +135,10 @@ def _search(detector: Detector) -> None:
             or merge_neighbours(detector)
             or drop_crowds(detector)
         ):
-            return
+            return uneven
         changed = True
     detector.cut_short = True
-    _look(detector)
+    return _look(detector)
 
 
 @kernel
@@ -167,6 +174,7 @@ def detect(detector: Detector) -> None:
     """Leave the window's tones in `detector.fit`, and remember them and the floor."""
     fit, floor, tracks = detector.fit, detector.floor, detector.tracks
     restart(fit)
+    fit.restrained = True
     fit.tolerance = TOLERANCE * max(floor.lowest, 1e-4)
     detector.least_noise = fit.window.least_energy / detector.threshold
     detector.cut_short = False
@@ -175,15 +183,18 @@ def detect(detector: Detector) -> None:
         set_taper(fit, True)
     _carry_over(detector)
     _expect_pulses(detector)
-    _search(detector)
+    uneven = _search(detector)
     if floor.level > detector.least_noise and _wants_taper(detector):
         detector.taper_for = max(4.0, 2.5 * tracks.elapsed)
         set_taper(fit, True)
         fit.tolerance = TOLERANCE * 1e-3
-        _search(detector)
+        uneven = _search(detector)
     _polish(detector)
+    mark_sidebands(detector)
     update(tracks, fit)
-    if floor.level > 1e-3 * detector.least_noise:
+    # A window that holds a step or a burst of noise says little of the next, unless they all do.
+    detector.uneven_for = detector.uneven_for + tracks.elapsed if uneven else 0.0
+    if floor.level > 1e-3 * detector.least_noise and not 0.0 < detector.uneven_for < 2.5:
         learn(floor, tracks.novelty)
         gather(detector)
     detector.last_level = floor.level

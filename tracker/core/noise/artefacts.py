@@ -13,15 +13,22 @@ _CLICK_SAMPLES = 4
 
 
 @kernel
-def is_impulsive(fit: Fit) -> bool:
-    """Whether the residual's energy is gathered in fewer samples than Gaussian noise would have it."""
-    re, im, weight, weighted = fit.re, fit.im, fit.weight, fit.weighted
+def is_uneven(fit: Fit) -> bool:
+    """Whether the residual's energy is less evenly spread over time than noise would have it."""
+    n, weighted = fit.window.n, fit.weighted
+    parts = min(max(n // 32, 1), 16)
     total = squares = 0.0
-    for i in range(len(re)):
-        power = re[i] * re[i] + im[i] * im[i] if not weighted or weight[i] > 0.0 else 0.0
-        total += power
-        squares += power * power
-    return len(re) * squares > (4.2 if fit.window.real else 2.7) * total * total
+    quietest = np.inf
+    for part in range(parts):
+        start, stop = part * n // parts, (part + 1) * n // parts
+        re, im, weight = fit.re[start:stop], fit.im[start:stop], fit.weight[start:stop]
+        energy = 0.0
+        for i in range(len(re)):
+            power = re[i] * re[i] + im[i] * im[i] if not weighted or weight[i] > 0.0 else 0.0
+            energy += power
+            squares += power * power
+        total, quietest = total + energy, min(quietest, energy)
+    return n * squares > (4.2 if fit.window.real else 2.7) * total * total or quietest * parts < 0.08 * total
 
 
 @kernel

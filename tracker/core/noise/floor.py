@@ -11,13 +11,19 @@ import numpy as np
 from tracker.core.compile import kernel
 from tracker.core.noise.spectrum import Spectrum
 from tracker.core.solver.model import Fit, fill
-from tracker.core.state import Floats, State
+from tracker.core.state import Floats, Ints, State
 
 BLOCK = 8
 """Cells that are tested together for a change."""
 _MEMORY = 12.0
 """Independent windows that the shape averages."""
 _CLIP = 5.0
+_PRIOR_DOF = 4.0
+"""Added to a narrow estimate's: a floor is seldom many times higher than it looks."""
+_TRUSTED_DOF = 10.0
+"""A shape known less well than this adds nothing to what the present window shows."""
+_BOLD, _WARY = 2.4, 3.4
+"""Deviations at which a neighbourhood is taken to differ: without a settled shape, and with one."""
 _RISE, _FALL = 3.4, 0.12
 """Noise moves a block's mean beyond these factors about once in 100,000 times."""
 
@@ -35,10 +41,13 @@ class Floor(State):
     room: Floats
     """The share of the noise in each cell that the fitted tones have left there."""
     ratio_sums: Floats
+    power_sums: Floats
     room_sums: Floats
     level: float
+    odd: Ints
+    """For each block, whether it departs from the learned shape times `level`."""
     surprised: bool
-    """The window is not the learned shape times one level."""
+    """Whether any does."""
 
     # What has been learned.
     average: Floats
@@ -64,7 +73,9 @@ def new_floor(spectrum: Spectrum) -> Floor:
         ratio=ratio,
         room=room,
         ratio_sums=np.zeros(cells + 1),
+        power_sums=np.zeros(cells + 1),
         room_sums=np.zeros(cells + 1),
+        odd=np.zeros(cells // BLOCK + 1, int),
         average=average,
         seen=seen,
         shape=shape,
@@ -96,12 +107,13 @@ def wrap_cell(floor: Floor, cell: int) -> int:
 
 
 @kernel
-def _accumulate(sums: Floats, values: Floats, other_sums: Floats, others: Floats) -> None:
-    total = other_total = 0.0
-    for i in range(len(values)):
-        total += values[i]
-        other_total += others[i]
-        sums[i + 1], other_sums[i + 1] = total, other_total
+def _accumulate(floor: Floor) -> None:
+    ratio, power, room = floor.ratio, floor.power, floor.room
+    ratio_sums, power_sums, room_sums = floor.ratio_sums, floor.power_sums, floor.room_sums
+    a = b = c = 0.0
+    for i in range(floor.cells):
+        a, b, c = a + ratio[i], b + power[i], c + room[i]
+        ratio_sums[i + 1], power_sums[i + 1], room_sums[i + 1] = a, b, c
 
 
 @kernel
@@ -125,8 +137,10 @@ def _bound(mean: float, dof: float, z: float) -> float:
 
 
 @kernel
-def _widest_mean(floor: Floor, cell: int, reach: int, z: float, without: float) -> tuple[float, float]:
-    """The mean of `ratio_sums` over `room_sums` about a cell, and its degrees of freedom.
+def _widest_mean(
+    floor: Floor, ratios: Floats, cell: int, reach: int, z: float, without: float
+) -> tuple[float, float]:
+    """The mean of the running sums `ratios` over `room_sums` about a cell, and its degrees of freedom.
 
     The neighbourhood doubles from `reach` for as long as its mean lies in the confidence interval of every
     narrower one, and is not far under either half's. If it ever does not, the last but one is used, since the
@@ -134,7 +148,7 @@ def _widest_mean(floor: Floor, cell: int, reach: int, z: float, without: float) 
     """
     low, high = 0.0, np.inf
     mean = dof = last_mean = last_dof = 0.0
-    ratios, rooms = floor.ratio_sums, floor.room_sums
+    rooms = floor.room_sums
     carved = 1.5 / floor.cell_dof if without else 0.0
     while True:
         whole = 2 * reach + 1 >= floor.cells
@@ -145,7 +159,8 @@ def _widest_mean(floor: Floor, cell: int, reach: int, z: float, without: float) 
             room = max(room, 0.5)
             wider = max(total - without, 0.02 * total) / room
             if dof and not low <= wider <= high:
-                return (max(last_mean, low), last_dof) if last_dof else (max(mean, low), dof)
+                mean, dof = (last_mean, last_dof) if last_dof else (mean, dof)
+                return max(mean, low), dof + _PRIOR_DOF
             last_mean, last_dof, mean, dof = mean, dof, wider, room * floor.cell_dof
             if whole:
                 return mean, dof
@@ -163,12 +178,14 @@ def _widest_mean(floor: Floor, cell: int, reach: int, z: float, without: float) 
 def floor_at(floor: Floor, freq: float, without: float) -> tuple[float, float]:
     """The floor at a frequency and its degrees of freedom, leaving out a peak of power `without` there."""
     cell = cell_of(floor, freq)
+    if floor.shape_dof[cell] < _TRUSTED_DOF or floor.odd[cell // BLOCK]:
+        return _widest_mean(floor, floor.power_sums, cell, 4, _BOLD, without / floor.cell_dof)
     position = 0.5 * freq * floor.spectrum.per_bin
     between = position - np.rint(position)
     beside = wrap_cell(floor, cell + (1 if between > 0.0 else -1))
     shape = floor.shape[cell] + abs(between) * (floor.shape[beside] - floor.shape[cell])
-    caution = 2.4 if floor.surprised or floor.seen[cell] < 3.0 else 3.4
-    level, dof = _widest_mean(floor, cell, 4, caution, without / (shape * floor.cell_dof))
+    caution = _BOLD if floor.surprised or floor.seen[cell] < 3.0 else _WARY
+    level, dof = _widest_mean(floor, floor.ratio_sums, cell, 4, caution, without / (shape * floor.cell_dof))
     return level * shape, 1.0 / (1.0 / dof + 1.0 / floor.shape_dof[cell])
 
 
@@ -224,38 +241,34 @@ def survey(floor: Floor, fit: Fit) -> None:
             total += width - abs(cell - centre)
         for cell in range(first, last + 1):
             floor.room[wrap_cell(floor, cell)] -= taken * (width - abs(cell - centre)) / total
-    _accumulate(floor.ratio_sums, ratio, floor.room_sums, floor.room)
+    _accumulate(floor)
     floor.level = floor.ratio_sums[floor.cells] / max(floor.room_sums[floor.cells], 0.5)
     floor.surprised = floor.age == 0.0
     for block in range(block_count(floor)):
-        floor.surprised |= _is_odd(floor, block, floor.level)
-
-
-@kernel
-def median_of_five(a: float, b: float, c: float, d: float, e: float) -> float:
-    low, high = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))
-    return max(min(low, high), min(max(low, high), e))
+        floor.odd[block] = floor.odd[block + 1] = _is_odd(floor, block, floor.level)
+        floor.surprised |= floor.odd[block] > 0
 
 
 @kernel
 def _smooth(floor: Floor) -> None:
-    """Make the shape from the average. The median keeps a tone too weak to be found from sinking into it."""
-    average, weighted, weights = floor.average, floor.ratio, floor.room
+    """Make the shape from the average, without its peaks under five cells wide: those are missed tones."""
+    average, least, weighted, weights = floor.average, floor.shape, floor.ratio, floor.room
     for cell in range(floor.cells):
+        least[cell] = average[cell]
+        for step in range(-2, 3):
+            least[cell] = min(least[cell], average[wrap_cell(floor, cell + step)])
+    for cell in range(floor.cells):
+        opened = 0.0
+        for step in range(-2, 3):
+            opened = max(opened, least[wrap_cell(floor, cell + step)])
         weights[cell] = 0.7 * floor.seen[cell] + 0.1
-        weighted[cell] = weights[cell] * median_of_five(
-            average[wrap_cell(floor, cell - 2)],
-            average[wrap_cell(floor, cell - 1)],
-            average[cell],
-            average[wrap_cell(floor, cell + 1)],
-            average[wrap_cell(floor, cell + 2)],
-        )
-    # Running sums lose a quiet cell among loud ones, so the range is bounded.
-    _accumulate(floor.ratio_sums, weighted, floor.room_sums, weights)
+        # The least of noisy values is low, and the more so the fewer windows they average.
+        weighted[cell] = weights[cell] * opened * (1.0 + 0.7 / math.sqrt(floor.seen[cell]))
+    _accumulate(floor)
     mean = floor.ratio_sums[floor.cells] / floor.room_sums[floor.cells]
     floor.lowest = 1.0
     for cell in range(floor.cells):
-        level, dof = _widest_mean(floor, cell, 1, 3.0, 0.0)
+        level, dof = _widest_mean(floor, floor.ratio_sums, cell, 1, 3.0, 0.0)
         floor.shape[cell] = max(level / mean, 1e-12)
         floor.inverse_shape[cell] = 1.0 / floor.shape[cell]
         floor.shape_dof[cell] = np.inf if dof > 0.99 * floor.cell_dof * floor.room_sums[floor.cells] else dof
@@ -283,8 +296,8 @@ def _relearn_odd_blocks(floor: Floor) -> None:
                 floor.seen[cell] = 0.0
                 floor.average[cell] = floor.power[cell] / floor.level
                 if floor.room[cell] < 1.0:
-                    level = _widest_mean(floor, cell, 4, 2.4, 0.0)[0]
-                    floor.average[cell] = level * floor.shape[cell] / floor.level
+                    level = _widest_mean(floor, floor.power_sums, cell, 4, _BOLD, 0.0)[0]
+                    floor.average[cell] = level / floor.level
 
 
 @kernel

@@ -115,3 +115,18 @@ def strongest(spectrum: Spectrum, centre: float, reach: float, ceiling: float) -
                     if best < height < ceiling and distance(spectrum.window, freq, centre) <= reach:
                         best_freq, best = freq, height
     return best_freq, best
+
+
+@kernel
+def energy_near(spectrum: Spectrum, centre: float, reach: float) -> float:
+    """The energy within `reach` bins of a frequency."""
+    size, real = len(spectrum.padded), spectrum.window.real
+    middle, steps = int(np.rint(centre * spectrum.per_bin)), int(reach * spectrum.per_bin)
+    start, stop = middle - steps, middle + steps + 1
+    if real:
+        start, stop = max(start, 0), min(stop, spectrum.points)
+    total = 0.0
+    for unwrapped in range(start, min(stop, start + size)):
+        point = unwrapped if 0 <= unwrapped < size else unwrapped % size
+        total += spectrum.power[point + 1] * (0.5 if real and point % (size // 2) == 0 else 1.0)
+    return total / spectrum.per_bin

@@ -138,7 +138,7 @@ def fit_gate(fit: Fit, k: int, noise: float, expected: float, leeway: float) -> 
     set_degrees(tone, min(max(tone.phase_degree, 1), 2), 0)
     share = 0.5 if window.real else 1.0
     levels = window.block_levels[: max(2, window.n // 4)]
-    steady = modulation = energy = 0.0
+    steady = modulation = distant = energy = 0.0
     for attempt in range(3):
         tone.segments = 0
         make_wave(window, tone, 0)
@@ -151,7 +151,10 @@ def fit_gate(fit: Fit, k: int, noise: float, expected: float, leeway: float) -> 
             high, low = max(high, norm(level)), min(low, norm(level))
         if attempt == 0:
             steady = share * window.n * norm(mean)
-            modulation = share * window.n * squares - steady - len(levels) * noise
+            modulation = share * window.n * squares - steady - 0.7 * len(levels) * noise
+            distant = (
+                fit.rss / window.n - share * squares
+            ) / share  # louder noise elsewhere shakes the edges
         tone.amp = mean
         # Noise lifts the loudest block, so the high level is the mean of the loud ones.
         loud = total = 0.0
@@ -162,6 +165,7 @@ def fit_gate(fit: Fit, k: int, noise: float, expected: float, leeway: float) -> 
         low = math.sqrt(low) if low < 0.5 * high * high else 0.0
         _follow(fit, levels, high, low)
         price = max(edge_price(window) * noise, 0.003 * share * window.n * (high - low) ** 2)
+        price += 8.0 * (high - low) * math.sqrt(max(distant - noise, 0.0))
         while not _switch(window, tone, price):
             price = 2.0 * price + 1e-300
         if tone.segments == 1:
@@ -178,6 +182,9 @@ def fit_gate(fit: Fit, k: int, noise: float, expected: float, leeway: float) -> 
     if energy == 0.0:
         tone.segments = 0
         return 0.0
+    for i in range(tone.segments if tone.segments > 3 else 0):
+        if 0.1 < norm(tone.level[i]) < 0.4:  # many steps of odd sizes can follow any beat
+            return 0.0
     return tone.gate_gain / max(modulation, noise)
 
 

@@ -48,7 +48,7 @@ def top_degree(tone: Tone) -> int:
 def half_width(tone: Tone) -> float:
     """How many bins to either side, beyond a steady tone's lobe, this one spreads."""
     bend = (
-        abs(tone.shape[1].real) + abs(tone.shape[2].real) + abs(tone.shape[3].imag) + abs(tone.shape[4].imag)
+        abs(tone.terms[1].real) + abs(tone.terms[2].real) + abs(tone.terms[3].imag) + abs(tone.terms[4].imag)
     )
     return 0.5 * abs(drift(tone)) + 0.5 * bend + 0.5 * tone.segments
 

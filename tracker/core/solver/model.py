@@ -2,9 +2,9 @@
 
 Time is u = (sample - centre) / (N / 2), in (-1, 1), and frequency is in bins. A tone is
 
-    amp * gate(u) * exp(j pi freq u + sum_m shape[m] P_m(u)),    or its real part for real samples,
+    amp * gate(u) * exp(j pi freq u + sum_m terms[m] P_m(u)),    or its real part for real samples,
 
-where P_m(u) = u^m - LEGENDRE[m] u^(m - 2) are nearly orthogonal. The real parts of `shape` bend the envelope
+where P_m(u) = u^m - LEGENDRE[m] u^(m - 2) are nearly orthogonal. The real parts of `terms` bend the envelope
 (degree 1 is decay) and the imaginary parts the phase (degree 2 is drift). The gate is constant between edges.
 The paper's tone has no shape and no gate.
 """
@@ -28,7 +28,7 @@ TONE = np.dtype(
     [
         ("amp", "c16"),
         ("freq", "f8"),
-        ("shape", "c16", MAX_DEGREE + 1),
+        ("terms", "c16", MAX_DEGREE + 1),
         ("phase_degree", "i8"),  # the free terms: 0 pins the frequency, 1 is steady, 2 drifts, ...
         ("envelope_degree", "i8"),
         ("segments", "i8"),  # 0 for no gate
@@ -46,11 +46,12 @@ TONE = np.dtype(
         ("floor", "f8"),  # the energy that one complex parameter takes from the noise at this frequency
         ("significance", "f8"),
         ("gate_gain", "f8"),  # energy that the gate explains
-        ("contested", "f8"),  # the power of the last leftover that no change to this tone explained
+        ("contested", "f8"),  # the strength of the last leftover that no change to this tone explained
         ("gate_tried", "?"),
         ("merge_tried", "?"),
         ("crowd_tried", "?"),
         ("doomed", "?"),
+        ("sideband", "?"),  # part of a stronger tone's wandering
         ("shown", "?"),
         ("gathered", "?"),  # too weak for one window, but found in the sum of several
     ],
@@ -117,6 +118,8 @@ class Fit(State):
     """Weighted sum of squares of the residual `re + j im`."""
     tolerance: float
     """Refining stops at gains this small, in units of the mean residual power."""
+    restrained: bool
+    """Stop short of an optimum where tones cancel each other."""
     weight: Floats
     weighted: bool
     tapered: bool
@@ -240,8 +243,8 @@ def set_degrees(tone: Tone, phase: int, envelope: int) -> None:
     tone.phase_degree = phase
     tone.envelope_degree = envelope
     for m in range(1, MAX_DEGREE + 1):
-        term = tone.shape[m]
-        tone.shape[m] = complex(term.real if m <= envelope else 0.0, term.imag if m <= phase else 0.0)
+        term = tone.terms[m]
+        tone.terms[m] = complex(term.real if m <= envelope else 0.0, term.imag if m <= phase else 0.0)
 
 
 @kernel
@@ -253,7 +256,7 @@ def make_steady(tone: Tone) -> None:
 @kernel
 def drift(tone: Tone) -> float:
     """The mean rate of change of frequency, in bins per window."""
-    return 4.0 / np.pi * tone.shape[2].imag
+    return 4.0 / np.pi * tone.terms[2].imag
 
 
 @kernel
@@ -281,7 +284,7 @@ def fold(window: Window, tone: Tone) -> None:
         tone.freq = -tone.freq
         tone.amp = tone.amp.conjugate()
         for m in range(MAX_DEGREE + 1):
-            tone.shape[m] = tone.shape[m].conjugate()
+            tone.terms[m] = tone.terms[m].conjugate()
         for i in range(tone.segments):
             tone.level[i] = tone.level[i].conjugate()
 
@@ -289,6 +292,6 @@ def fold(window: Window, tone: Tone) -> None:
 @kernel
 def centre_amp(tone: Tone) -> complex:
     """The complex amplitude at the window's centre, or while the tone is on."""
-    if tone.shape[2] == 0.0:
+    if tone.terms[2] == 0.0:
         return tone.amp
-    return tone.amp * cmath.exp(-LEGENDRE[2] * tone.shape[2])
+    return tone.amp * cmath.exp(-LEGENDRE[2] * tone.terms[2])

@@ -12,8 +12,8 @@ from tracker.core.state import copy_row
 _MAX_STEPS = 24
 _MAX_REACH = 1.0
 """The longest step, in radians or nepers at the window's edge."""
-_MAX_BEND = 12.0
-"""An envelope steeper than this, in nepers, is a click."""
+_MAX_BEND = (0.0, 6.0, 2.0, 1.5, 1.5)
+"""The largest term of each degree in an envelope, in nepers. Anything steeper is a pulse."""
 _ISOLATED_BINS = 8.0
 
 
@@ -111,10 +111,10 @@ def _take_step(fit: Fit, size: int, count: int) -> float:
         term = term + 1 if p > 2 * size and window.owner[p] == window.owner[p - 1] else 0
         m = window.degree[p]
         if term >= tone.phase_degree:
-            bend = min(max(tone.shape[m].real + window.step[p], -_MAX_BEND), _MAX_BEND)
-            tone.shape[m] = complex(bend, tone.shape[m].imag)
+            bend = min(max(tone.terms[m].real + window.step[p], -_MAX_BEND[m]), _MAX_BEND[m])
+            tone.terms[m] = complex(bend, tone.terms[m].imag)
         elif m > 1:
-            tone.shape[m] += 1j * window.step[p]
+            tone.terms[m] += 1j * window.step[p]
         else:
             tone.freq += window.step[p] / np.pi
     _subtract_group(fit, size, count > 2 * size)
@@ -140,6 +140,23 @@ def _nearest(fit: Fit, size: int, k: int) -> float:
         if other != k:
             gap = min(gap, distance(window, freq, fit.tones[window.members[other]].freq))
     return gap
+
+
+@kernel
+def _cancellation(fit: Fit, size: int) -> float:
+    """Above 1, tones have fallen together into huge amplitudes that cancel, to mimic a ramp."""
+    window, worst = fit.window, 0.0
+    for k in range(size):
+        tone = fit.tones[window.members[k]]
+        if not tone.nuisance and tone.segments == 0:
+            worst = max(worst, norm(tone.amp) * window.n / (400.0 * window.energy))
+            for other in range(k):
+                twin = fit.tones[window.members[other]]
+                apart = abs(tone.freq - twin.freq)
+                if apart < 0.2:
+                    together = norm(tone.amp + twin.amp) + 0.82 * apart * apart * norm(tone.amp - twin.amp)
+                    worst = max(worst, (norm(tone.amp) + norm(twin.amp)) / (60.0 * together + 1e-300))
+    return worst
 
 
 @kernel
@@ -203,7 +220,7 @@ def refine(fit: Fit, size: int) -> None:
         left = gain
         if gain < tolerance(fit):
             break
-        rss = fit.rss
+        rss, allowed = fit.rss, max(1.0, _cancellation(fit, size)) if crowded and fit.restrained else np.inf
         for k in range(size):
             copy_row(window.before[k], fit.tones[window.members[k]])
         change = _take_step(fit, size, count) + length * length
@@ -212,7 +229,7 @@ def refine(fit: Fit, size: int) -> None:
             _project(fit, size)
             _solve_amplitudes(fit, size)
             factored, change = False, 1.0
-        if fit.rss < rss:
+        if fit.rss < rss and (allowed == np.inf or _cancellation(fit, size) <= allowed):
             # What is left after a Newton step is of second order in the step, where the Hessian is exact.
             left = (rss - fit.rss) * (
                 1.0 if damped or crowded else min(1.0, change + (0.0 if exact else 0.01))
@@ -225,7 +242,7 @@ def refine(fit: Fit, size: int) -> None:
                 copy_row(fit.tones[window.members[k]], window.before[k])
             _subtract_group(fit, size, True)
             reach = 0.25 * length
-            if reach < 1e-12:
+            if reach < 1e-12 or (allowed < np.inf and _cancellation(fit, size) > 0.7):
                 left = 0.0
                 break
     _assess(fit, size, factored)

@@ -68,10 +68,10 @@ def _steady_wave(re: Floats, im: Floats, first: complex, turn: complex) -> None:
 
 @kernel
 def _shaped_wave(re: Floats, im: Floats, u: Floats, tone: Tone) -> None:
-    c4, c3 = tone.shape[4], tone.shape[3]
-    c2 = tone.shape[2] - LEGENDRE[4] * c4
-    c1 = tone.shape[1] - LEGENDRE[3] * c3 + 1j * np.pi * tone.freq
-    c0 = -LEGENDRE[2] * tone.shape[2]
+    c4, c3 = tone.terms[4], tone.terms[3]
+    c2 = tone.terms[2] - LEGENDRE[4] * c4
+    c1 = tone.terms[1] - LEGENDRE[3] * c3 + 1j * np.pi * tone.freq
+    c0 = -LEGENDRE[2] * tone.terms[2]
     for i in range(len(u)):
         t = u[i]
         z = cis((c0.imag + t * (c1.imag + t * (c2.imag + t * (c3.imag + t * c4.imag)))) / (2.0 * np.pi))
