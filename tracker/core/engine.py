@@ -16,6 +16,7 @@ from tracker.core.solver.model import new_window
 from tracker.core.tracks import new_tracks
 
 _BUFFER_ROWS = 4096
+_NO_TONES, _NO_EVENTS = np.empty(0, columns.TONE), np.empty(0, columns.TRACK)
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +96,10 @@ class Engine:
             rung_rows=np.empty(rung_start(max_order + 1) if full_ladder else 0, columns.TONE),
         )
         self._full_ladder = full_ladder
-        self._tones, self._events = self._report.tones, self._report.events
+        self._tone_bytes, self._events = (
+            self._report.tones.view(f"V{columns.TONE.itemsize}"),
+            self._report.events,
+        )
         self.tune(1.0)
 
     def tune(
@@ -138,21 +142,31 @@ class Engine:
         The core reads the passing of time from `time_s`, so a gap of known length needs no other notice.
         """
         parts = samples.view(np.float64)
-        done, tones, events = 0, [], []
-        rungs: list[Rungs] | None = [] if self._full_ladder else None
-        while True:
-            rows = windows[done:] if rungs is None else windows[done : done + 1]
-            start = done * hop * (1 if self._real else 2)
-            done += loop.run(self._channel, loop.FIT, parts[start:], hop, rows)
-            tones.append(self._tones[: self._report.tone_count].copy())
-            events.append(self._events[: self._report.event_count].copy())
-            if rungs is not None and len(rows):
-                rungs.append(self._rungs())
+        if not self._full_ladder:
+            done = loop.run(self._channel, loop.FIT, parts, hop, windows)
             if done == len(windows):
-                break
-        if len(tones) == 1:
-            return Fitted(tones[0], events[0], rungs)
-        return Fitted(np.concatenate(tones), np.concatenate(events), rungs)
+                return Fitted(*self._collect(), None)
+            pieces = [self._collect()]
+        else:
+            done, pieces = 0, [(_NO_TONES, _NO_EVENTS)]
+        rungs: list[Rungs] = []
+        while done < len(windows):
+            stop = done + 1 if self._full_ladder else len(windows)
+            start = done * hop * (1 if self._real else 2)
+            done += loop.run(self._channel, loop.FIT, parts[start:], hop, windows[done:stop])
+            pieces.append(self._collect())
+            if self._full_ladder:
+                rungs.append(self._rungs())
+        tones, events = (np.concatenate(column) for column in zip(*pieces, strict=True))
+        return Fitted(tones, events, rungs if self._full_ladder else None)
+
+    def _collect(self) -> tuple[np.ndarray, np.ndarray]:
+        """Copies of the rows that the last call wrote. As plain bytes they copy several times faster."""
+        tones, events = self._report.tone_count, self._report.event_count
+        return (
+            self._tone_bytes[:tones].copy().view(columns.TONE) if tones else _NO_TONES,
+            self._events[:events].copy() if events else _NO_EVENTS,
+        )
 
     def _rungs(self) -> Rungs:
         channel = self._channel
@@ -176,13 +190,13 @@ class Engine:
             return np.empty(0, columns.TRACK)
         loop.run(self._channel, job, np.empty(0), 1, np.empty(0, columns.WINDOW))
         events = self._events[: self._report.event_count]
-        return events[np.argsort(events["track"])]
+        return events[np.argsort(events["track"], kind="stable")]
 
     def forget(self) -> np.ndarray:
         """Drop all history, and return the TRACK rows that this ends. Track ids go on counting."""
         ended = self._list_tracks(loop.END_TRACKS)
         channel, detector = self._channel, self._channel.detector
-        channel.published.count = detector.tracks.count = 0
+        channel.windows = channel.published.count = detector.tracks.count = 0
         channel.last_time_s = np.nan
         detector.gathered[:] = detector.taper_for = detector.uneven_for = detector.last_level = 0.0
         forget_floor(detector.floor)

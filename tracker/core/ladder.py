@@ -12,13 +12,13 @@ from tracker.core.compile import kernel
 from tracker.core.criteria import curvature, penalty
 from tracker.core.noise.spectrum import Spectrum, new_spectrum, strongest, transform
 from tracker.core.solver.edit import add, lift, remove, settle
+from tracker.core.solver.gate import centre_amp
 from tracker.core.solver.model import (
     TONE,
     Fit,
     Tones,
     Window,
     append,
-    centre_amp,
     copy_fit,
     distance,
     fill,
@@ -139,7 +139,7 @@ def _adopt(ladder: Ladder, found: Fit) -> None:
         if not (tone.placed and is_steady(tone) and (tone.phase_degree or tone.nuisance)):
             lift(top, k)
             if not tone.nuisance:
-                tone.amp = centre_amp(tone)
+                tone.amp = centre_amp(top.window, tone)
                 make_steady(tone)
         tone.nuisance |= not in_band(ladder, tone.freq)
     settle(top)

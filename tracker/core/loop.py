@@ -42,6 +42,7 @@ class Channel(State):
     """The detector's own tracks, unless another criterion chooses the tones."""
     criterion: int
     clip_level: float
+    windows: int
     last_time_s: float
     auto_order: int
     rung_rows: ToneRows
@@ -91,7 +92,7 @@ def _rung_as_fit(channel: Channel, q: int) -> Fit:
     fit.count, fit.rss = q, ladder.rss[q]
     for k in range(q):
         copy_row(fit.tones[k], kept[k])
-        fit.tones[k].gathered = fit.tones[k].sideband = False
+        fit.tones[k].gathered = fit.tones[k].sideband = fit.tones[k].latent = False
         weigh(channel.detector, fit.tones[k])
     return fit
 
@@ -110,7 +111,7 @@ def _offset(fit: Fit) -> float:
 @kernel
 def _analyse(channel: Channel, row: WindowRow) -> None:
     window, detector, ladder, report = channel.window, channel.detector, channel.ladder, channel.report
-    detect(detector)
+    detect(detector, row.window_index)
     fit = detector.fit
     climb(ladder, fit, detector.spectrum)
     values = ladder.values[: ladder.height + 1]
@@ -140,7 +141,7 @@ def _fit_window(channel: Channel, samples: Floats, row: WindowRow, hop: float) -
     elapsed = (row.time_s - channel.last_time_s) * channel.report.bin_hz
     # Whole samples, so that results do not depend on how far into the stream they are.
     elapsed = max(np.rint(elapsed * window.n), 1.0) / window.n if elapsed > 0.0 else hop
-    channel.last_time_s = row.time_s
+    channel.last_time_s, channel.windows = row.time_s, channel.windows + 1
     _pass_time(channel, detector.tracks, elapsed, hop)
     if channel.criterion:
         _pass_time(channel, channel.published, elapsed, hop)
@@ -168,8 +169,19 @@ def _run(
     report, window, tracks = channel.report, channel.window, channel.published
     report.tone_count = report.event_count = 0
     for index in range(0 if job == FIT else tracks.count):
-        if tracks.rows[index].announced:
-            write_event(report, tracks.rows[index], job == END_TRACKS)
+        track = tracks.rows[index]
+        # In a stream of one window no later one can confirm a track, so that window's word stands.
+        if (
+            job == END_TRACKS
+            and channel.windows == 1
+            and track.windows
+            and not track.announced
+            and not report.min_duration_s
+        ):
+            track.announced = True
+            write_event(report, track, False)
+        if track.announced:
+            write_event(report, track, job == END_TRACKS)
     parts = 1 if window.real else 2
     for i in range(len(rows)):
         no_room = report.tone_count + report.max_order > len(report.tones)

@@ -7,8 +7,8 @@ import numpy as np
 
 from tracker.core import columns
 from tracker.core.compile import kernel
-from tracker.core.solver.gate import samples_on
-from tracker.core.solver.model import Fit, Tone, centre_amp, distance, drift, norm
+from tracker.core.solver.gate import centre_amp, samples_on
+from tracker.core.solver.model import Fit, Tone, distance, drift, norm
 from tracker.core.state import Ints, State
 from tracker.core.tracks import Track, Tracks, is_confirmed
 
@@ -46,7 +46,11 @@ def _noise_scale(fit: Fit) -> float:
 
 @kernel
 def _snr(report: Report, fit: Fit, tone: Tone) -> float:
-    return norm(centre_amp(tone)) * report.gain**2 / (tone.floor * _noise_scale(fit) * report.noise_gain)
+    return (
+        norm(centre_amp(fit.window, tone))
+        * report.gain**2
+        / (tone.floor * _noise_scale(fit) * report.noise_gain)
+    )
 
 
 @kernel
@@ -65,16 +69,16 @@ def choose(report: Report, fit: Fit) -> tuple[int, bool]:
     for k in range(fit.count):
         tone = fit.tones[k]
         tone.shown = (
-            not (tone.nuisance or tone.sideband or is_trend(fit, tone))
+            not (tone.nuisance or tone.sideband or tone.latent or is_trend(fit, tone))
             and report.low <= tone.freq <= report.high
         )
         if tone.shown:
-            strongest = max(strongest, norm(centre_amp(tone)))
+            strongest = max(strongest, norm(centre_amp(fit.window, tone)))
     for k in range(fit.count):
         tone = fit.tones[k]
         if report.least_snr or report.least_share:
             tone.shown &= _snr(report, fit, tone) >= report.least_snr
-            tone.shown &= norm(centre_amp(tone)) >= report.least_share * strongest
+            tone.shown &= norm(centre_amp(fit.window, tone)) >= report.least_share * strongest
         count += tone.shown
     saturated = count >= report.max_order
     for _ in range(count - report.max_order):
@@ -91,7 +95,7 @@ def choose(report: Report, fit: Fit) -> tuple[int, bool]:
 
 @kernel
 def write_tone(report: Report, fit: Fit, tone: Tone, row: ToneRow) -> None:
-    window, amp = fit.window, centre_amp(tone)
+    window, amp = fit.window, centre_amp(fit.window, tone)
     row.track = -1
     row.freq_hz = report.shift_hz + tone.freq * report.bin_hz
     row.amplitude = report.gain * math.sqrt(norm(amp))

@@ -9,8 +9,9 @@ from typing import Annotated, Any
 import numpy as np
 
 from tracker.core.compile import kernel
+from tracker.core.solver.gate import centre_amp
 from tracker.core.solver.gram import half_width
-from tracker.core.solver.model import Fit, Tone, Window, centre_amp, distance, drift, norm, offset_between
+from tracker.core.solver.model import Fit, Tone, Window, distance, drift, norm, offset_between
 from tracker.core.solver.waves import cis
 from tracker.core.state import Floats, Ints, State, clear_row, copy_row
 
@@ -18,10 +19,9 @@ _COAST = 8.0
 """How long a confirmed track waits for its tone to come back."""
 _CONFIRMED = 30.0
 """Log likelihood ratio. Noise reaches it less than once in 100 million windows."""
-DOUBT_LIMIT = 5.5
+DOUBT_LIMIT = 4.5
 WEAK = 25.0
 """Under this many times the floor, a tone is sought only where its track expects it."""
-_CROWDED_BINS = 0.6
 
 MEMORY = np.dtype(
     [
@@ -214,24 +214,46 @@ def match(tracks: Tracks, fit: Fit) -> None:
 
 
 @kernel
-def _is_crowded(tracks: Tracks, index: int) -> bool:
+def _is_crossing(tracks: Tracks, index: int) -> bool:
+    """Whether the track is passing another, when the two may be fitted as one, or as one that bends."""
+    track = tracks.rows[index]
     for other in range(tracks.count):
-        if distance(tracks.window, tracks.freqs[other], tracks.freqs[index]) < _CROWDED_BINS:
-            if other != index and is_confirmed(tracks.rows[other]) and tracks.rows[other].steady_for > 0.7:
+        apart = distance(tracks.window, tracks.freqs[other], tracks.freqs[index])
+        if apart < 3.0 and other != index:
+            rival = tracks.rows[other]
+            closing = (track.rate - rival.rate) ** 2
+            moving = closing > 4e-4 + 16.0 * (track.rate_var + rival.rate_var)
+            if (
+                moving
+                and apart < 1.0 + 0.5 * math.sqrt(closing)
+                and is_confirmed(rival)
+                and min(track.age, rival.age) > 1.5
+            ):
                 return True
     return False
 
 
 @kernel
+def _correct_rate(track: Track, tone: Tone) -> None:
+    """The Kalman update for a fitted drift."""
+    if tone.phase_degree < 2 or tone.segments:
+        return
+    miss, noise = drift(tone) - track.rate, 120.0 * tone.freq_var * tone.floor + 1e-12
+    track.rate_var += max(miss * miss - 9.0 * (track.rate_var + noise), 0.0)
+    total = track.rate_var + noise
+    track.rate += track.rate_var / total * miss
+    track.covariance *= noise / total
+    track.rate_var *= noise / total
+
+
+@kernel
 def _correct(tracks: Tracks, index: int, tone: Tone) -> bool:
-    """The Kalman update. True if the tone was about where it was expected."""
+    """The Kalman update for a fitted frequency. True if the tone was about where it was expected."""
     track = tracks.rows[index]
     miss = offset_between(tracks.window, tone.freq, track.freq)
-    noise = tone.freq_var * tone.floor + 1e-12
-    if _is_crowded(tracks, index):
-        noise += 0.04  # tones that cross are fitted as one for a while, between the two
-    expected = track.freq_var + noise
-    excess = max(miss * miss - 9.0 * expected, 0.0)
+    crossing = _is_crossing(tracks, index)
+    noise = tone.freq_var * tone.floor + (0.1 if crossing else 1e-12)
+    excess = max(miss * miss - 9.0 * (track.freq_var + noise), 0.0)
     track.jitter += min(0.25 * tracks.elapsed, 0.5) * (excess / track.absent - 0.5 * track.jitter)
     track.freq_var += excess
     track.rate_var += 0.1 * excess / max(track.absent, 1.0) ** 2
@@ -241,6 +263,8 @@ def _correct(tracks: Tracks, index: int, tone: Tone) -> bool:
     track.rate_var -= track.covariance * track.covariance / total
     track.covariance *= noise / total
     track.freq_var *= noise / total
+    if not crossing:
+        _correct_rate(track, tone)
     return miss * miss < 0.02 + 9.0 * noise
 
 
@@ -256,6 +280,7 @@ def _begin(tracks: Tracks, tone: Tone, seen: float) -> None:
     track.strength = 7.0 if tone.gathered else seen
     track.rate_var = 0.09 if track.strength > WEAK else 1e-4
     track.evidence = 0.0 if tone.gathered else tone.significance
+    _correct_rate(track, tone)
     tracks.count += 1
     tracks.next_id += 1
 
@@ -276,6 +301,8 @@ def _continue(tracks: Tracks, tone: Tone, seen: float) -> None:
     track.gathered |= tone.gathered
     if tone.gathered:
         track.strength, track.doubt = min(track.strength, 7.0), 0.0
+    if seen > 22.0:  # no steady tone that needs holding is ever this strong
+        track.strength = max(track.strength, 0.6 * seen)
     pace = min(elapsed, 1.0) / (min(1.0 + track.age, 12.0) if track.strength < WEAK else 2.0)
     track.strength = max(4.0, track.strength + pace * (seen - 1.0 - track.strength))
 
@@ -286,7 +313,9 @@ def update(tracks: Tracks, fit: Fit) -> None:
     match(tracks, fit)
     for k in range(fit.count):
         tone = fit.tones[k]
-        if tone.nuisance:
+        if tone.latent and tone.track >= 0:
+            tracks.rows[tone.track].tone = -1
+        if tone.nuisance or tone.latent:
             continue
         seen = tone.energy / tone.floor
         if tone.track < 0:
@@ -294,7 +323,7 @@ def update(tracks: Tracks, fit: Fit) -> None:
         else:
             _continue(tracks, tone, seen)
         track = tracks.rows[tone.track]
-        track.tone, track.absent, track.amp = k, 0.0, centre_amp(tone)
+        track.tone, track.absent, track.amp = k, 0.0, centre_amp(tracks.window, tone)
         if tone.segments:
             track.keyed, track.varying_for = _COAST, 0.0
             track.phase_degree, track.envelope_degree = 1, 0
@@ -305,8 +334,5 @@ def update(tracks: Tracks, fit: Fit) -> None:
         track.varying_for = min(max(track.varying_for + change, 0.0), 4.0)
         change = abs(change) * (1.0 if is_wandering(tone) else -0.25)
         track.wandering_for = min(max(track.wandering_for + change, 0.0), 4.0)
-        if tone.phase_degree > 1:
-            track.rate, track.covariance = drift(tone), 0.0
-            track.rate_var = 16.0 * tone.freq_var * tone.floor
     for index in range(tracks.count):
         tracks.rows[index].present = tracks.rows[index].tone >= 0

@@ -8,13 +8,30 @@ from tracker.core.noise.spectrum import strongest, transform
 from tracker.core.solver.edit import add, lift, remove, settle
 from tracker.core.solver.gate import fit_gate, samples_on
 from tracker.core.solver.gram import half_width
-from tracker.core.solver.model import MAX_DEGREE, copy_fit, is_full, is_steady, make_steady, set_degrees
+from tracker.core.solver.model import (
+    MAX_DEGREE,
+    Tone,
+    copy_fit,
+    is_full,
+    is_steady,
+    make_steady,
+    norm,
+    set_degrees,
+)
 from tracker.core.tracks import match
 
 _TERM_ENERGY = (1.0, 1 / 3, 4 / 45, 4 / 175, 64 / 11025)
 """The mean square of each polynomial."""
 _TRUE_KEYING = 0.9
 _MORE_TONES, _SMOOTH, _KEYED = range(3)
+
+
+@kernel
+def series_tail(tone: Tone) -> float:
+    """Roughly the energy that terms beyond the highest would explain, in a tone that needs them all."""
+    if max(tone.phase_degree, tone.envelope_degree) < MAX_DEGREE:
+        return 0.0
+    return tone.energy * (_TERM_ENERGY[3] * norm(tone.terms[3]) + _TERM_ENERGY[4] * norm(tone.terms[4]))
 
 
 @kernel
@@ -66,9 +83,11 @@ def _bend(detector: Detector, host: int, noise: float) -> None:
     """Free the host's shape, drift and decay first, then keep the terms that it needs."""
     fit = detector.fit
     tone = fit.tones[host]
-    for degree in range(2, MAX_DEGREE + 1 if fit.window.n >= 32 else 3, 2):
-        if min(tone.phase_degree, tone.envelope_degree) < degree:
-            set_degrees(tone, max(tone.phase_degree, degree), max(tone.envelope_degree, degree))
+    for stage in range(1 if tone.segments or fit.window.n < 32 else 2):
+        phase = max(tone.phase_degree, MAX_DEGREE if stage else 2)
+        envelope = max(tone.envelope_degree, MAX_DEGREE if stage else 1 if tone.segments else 2)
+        if phase > tone.phase_degree or envelope > tone.envelope_degree:
+            set_degrees(tone, phase, envelope)
             tone.slack = np.inf
             settle(fit)
     if trim(detector, host, noise):

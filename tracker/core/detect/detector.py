@@ -11,6 +11,7 @@ from tracker.core.compile import kernel
 from tracker.core.noise.floor import Floor, floor_at, new_floor, significance
 from tracker.core.noise.spectrum import Spectrum, energy_near, new_spectrum, transform
 from tracker.core.solver.gate import edge_price, noise_while_on, samples_on
+from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import Fit, Tone, Window, distance, new_fit, norm
 from tracker.core.state import Floats, State
 from tracker.core.tracks import (
@@ -20,6 +21,7 @@ from tracker.core.tracks import (
     is_established,
     is_known,
     is_varying,
+    is_wandering,
     new_tracks,
 )
 
@@ -52,6 +54,8 @@ class Detector(State):
     least_noise: float
     busy: bool
     """The residual may hold many tones, so its mean is no measure of the noise."""
+    bold: bool
+    """Nothing is known of the level of the noise, so it may be far under the residual's."""
     cut_short: bool
     rough: Floats
     """A floor for each block that unfitted tones do not lift."""
@@ -126,7 +130,16 @@ def score(detector: Detector, centre: float, noise: float) -> float:
     transform(spectrum, fit)
     total = energy_near(spectrum, centre, _SCORED_BINS) / noise
     for k in range(fit.count):
-        total += _price(detector, fit.tones[k])
+        tone = fit.tones[k]
+        total += _price(detector, tone)
+        # A shape that free can follow anything so close, and two of them only chase each other.
+        for other in range(fit.count if is_wandering(tone) else 0):
+            if (
+                other != k
+                and not fit.tones[other].nuisance
+                and distance(fit.window, tone.freq, fit.tones[other].freq) < 1.0
+            ):
+                total += 1e3 + 1e-2 * tone.energy / noise
     return total
 
 
@@ -141,14 +154,16 @@ def weigh(detector: Detector, tone: Tone) -> None:
     """Set a tone's `floor` and `significance`."""
     noise, dof = noise_at(detector, tone.freq, 0.0)
     tone.floor = noise
+    energy = tone.energy
     if tone.segments:
+        window, on = detector.fit.window, samples_on(detector.fit.window, tone)
         # A burst of noise must not pass for a burst of tone.
         noise *= max(1.0, noise_while_on(detector.fit, tone))
-        tone.significance = significance(tone.energy, noise, dof) - gate_price(detector, tone)
-        if samples_on(detector.fit.window, tone) < _SHORTEST_BURST and not _is_expected_pulse(detector, tone):
-            tone.significance = 0.0
-    else:
-        tone.significance = significance(tone.energy, noise, dof)
+        energy = max(energy - gate_price(detector, tone) * noise, 0.0)
+        unseen = norm(tone.amp) * on > 8.0 * window.energy  # under the taper's edge, any amplitude fits
+        if unseen or (on < _SHORTEST_BURST and not _is_expected_pulse(detector, tone)):
+            energy = 0.0
+    tone.significance = significance(energy, noise, dof)
 
 
 @kernel
@@ -169,7 +184,9 @@ def is_held(detector: Detector, tone: Tone) -> bool:
     track = detector.tracks.rows[tone.track]
     # One frequency was looked at, not the whole band, so less is proof enough.
     enough = detector.known_threshold + (0.0 if track.present else 2.0)
-    if tone.significance > enough and distance(detector.fit.window, tone.freq, track.freq) < 0.4:
+    if tone.significance > enough and distance(detector.fit.window, tone.freq, track.freq) < 0.4 + half_width(
+        tone
+    ):
         return True
     if not track.present or tone.segments:
         return False
@@ -179,5 +196,5 @@ def is_held(detector: Detector, tone: Tone) -> bool:
 @kernel
 def out_of_time(detector: Detector) -> bool:
     """Whether the window has had its share of work. If so, it is marked as cut short."""
-    detector.cut_short |= detector.fit.window.work > 3000 + 300 * detector.fit.count
+    detector.cut_short |= detector.fit.window.work > 900 + 200 * detector.fit.count
     return detector.cut_short

@@ -39,7 +39,7 @@ def gather(detector: Detector) -> None:
         sums[2 * cell + 1] = max(0.0, sums[2 * cell + 1] + novelty * (min(between, ceiling) - _DRAIN))
     for k in range(fit.count):
         tone = fit.tones[k]
-        if tone.nuisance or is_known(tracks.rows[tone.track]):
+        if tone.nuisance or (not tone.latent and is_known(tracks.rows[tone.track])):
             reach = 1.5 if is_steady(tone) else 4.0 + 2.0 * half_width(tone)
             for step in range(-int(reach * spectrum.per_bin), int(reach * spectrum.per_bin) + 1):
                 sums[point_of(spectrum, tone.freq + step / spectrum.per_bin)] = 0.0

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from tracker.core.compile import kernel
-from tracker.core.detect.contest import contest, try_keying
+from tracker.core.detect.contest import contest, series_tail, try_keying
 from tracker.core.detect.detector import Detector, noise_at, out_of_time
 from tracker.core.noise.floor import BLOCK, block_count, block_span, cell_of, significance
-from tracker.core.noise.spectrum import count_above, is_peak, peak_at, power_near, strongest
+from tracker.core.noise.spectrum import is_peak, peak_at, power_near, strongest
 from tracker.core.solver.edit import add, remove, settle
 from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import distance, is_full, offset_between
@@ -47,6 +47,8 @@ def _rough_floor(detector: Detector) -> None:
         # On a slope a block's least is far under its most, but not under the least of the block above.
         typical = max(typical, min(far_left, left), min(right, far_right))
         detector.rough[block] = typical / _LEAST_OF_BLOCK
+        if not detector.bold and not floor.odd[block]:
+            detector.rough[block] = max(detector.rough[block], 0.8 * min(floor.level, detector.last_level))
 
 
 @kernel
@@ -72,10 +74,10 @@ def _list_peaks(detector: Detector) -> int:
     calm_limit = -0.7 * floor.level * dof * math.expm1(-threshold / dof)
     if detector.busy:
         _rough_floor(detector)
-    count = 0
+    count, least = 0, _COMB if detector.bold else 0.8 * threshold
     for block in range(block_count(floor)):
         rough = detector.rough[block] if detector.busy else np.inf
-        limit = min(calm_limit, 0.8 * _COMB * rough)
+        limit = min(calm_limit, 0.8 * least * rough)
         start, stop = block_span(floor, block)
         for cell in range(start, stop):
             if floor.ratio[cell] < 0.4 * limit:
@@ -89,7 +91,7 @@ def _list_peaks(detector: Detector) -> int:
                         count = _insert_peak(
                             detector, count, freq, power, min(noise, lenient, power / threshold)
                         )
-                    elif power > _COMB * lenient and power > threshold * detector.least_noise:
+                    elif power > least * lenient and power > threshold * detector.least_noise:
                         count = _insert_peak(detector, count, freq, power, lenient)
     return count
 
@@ -103,7 +105,7 @@ def _is_worth_trying(detector: Detector, count: int, i: int) -> bool:
         if other < i and (apart < 1.5 or power * apart * apart < 0.4 * detector.peak_power[other]):
             return False
         company += apart < 2 * BLOCK
-    return company >= 4 or power > 0.8 * detector.threshold * detector.peak_noise[i]
+    return (company >= 4 and detector.bold) or power > 0.8 * detector.threshold * detector.peak_noise[i]
 
 
 @kernel
@@ -146,7 +148,7 @@ def _explain(detector: Detector, count: int, i: int, may_be_keyed: bool) -> bool
             return True
         if near:
             _silence_around(detector, count, i, tone.freq, 2.0 * _LOBE_BINS + half_width(tone))
-            if power < 2.0 * tone.contested * noise:
+            if power < max(2.0 * tone.contested * noise, series_tail(tone)):
                 return False
             settle(fit)
             if contest(detector, host, -1, noise):

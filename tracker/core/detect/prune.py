@@ -10,7 +10,7 @@ from tracker.core.detect.detector import Detector, is_held, out_of_time
 from tracker.core.solver.edit import remove
 from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import Tone, distance, norm, offset_between
-from tracker.core.tracks import is_established, is_wandering
+from tracker.core.tracks import is_established, is_known, is_wandering
 
 _CROWD_GAP = 4.0
 _CARRIER_RATIO = 30.0
@@ -19,6 +19,14 @@ _CARRIER_RATIO = 30.0
 @kernel
 def _is_vouched_for(detector: Detector, tone: Tone) -> bool:
     return tone.nuisance or (tone.track >= 0 and is_established(detector.tracks.rows[tone.track]))
+
+
+@kernel
+def _is_recalled(detector: Detector, tone: Tone) -> bool:
+    if tone.track < 0:
+        return False
+    track = detector.tracks.rows[tone.track]
+    return is_known(track) and distance(detector.fit.window, tone.freq, track.freq) < 0.7
 
 
 @kernel
@@ -38,6 +46,8 @@ def drop_insignificant(detector: Detector, threshold: float) -> bool:
     for k in range(fit.count):
         tone = fit.tones[k]
         tone.doomed = not (tone.nuisance or tone.significance > threshold or is_held(detector, tone))
+        tone.latent = tone.doomed and tone.significance > 3.0 and _is_recalled(detector, tone)
+        tone.doomed &= not tone.latent
         for other in range(k if tone.doomed else 0):
             neighbour = fit.tones[other]
             if neighbour.doomed and distance(fit.window, tone.freq, neighbour.freq) < 1.0:
@@ -70,7 +80,7 @@ def merge_neighbours(detector: Detector) -> bool:
     fit = detector.fit
     for k in range(fit.count):
         tone = fit.tones[k]
-        if tone.nuisance or tone.merge_tried or tone.gathered:
+        if tone.nuisance or tone.merge_tried or tone.gathered or tone.latent:
             continue
         host, most = -1, 0.0
         for other in range(fit.count):

@@ -115,7 +115,8 @@ def _search(detector: Detector) -> bool:
         if changed or not detector.warm_start:
             match(detector.tracks, fit)
         if growing:
-            detector.busy = changed or floor.surprised or floor.level > 1.5 * detector.last_level
+            detector.bold = floor.level > 1.5 * detector.last_level
+            detector.busy = changed or floor.surprised or detector.bold
             # A short burst lifts its own floor, and in a short window so do a few tones.
             ahead = looks_ahead < (2 if detector.busy and floor.cells <= _SHORT_CELLS else int(uneven))
             dropped = round_ == 0 and drop_insignificant(detector, 1.5)
@@ -170,7 +171,7 @@ def _polish(detector: Detector) -> None:
 
 
 @kernel
-def detect(detector: Detector) -> None:
+def detect(detector: Detector, index: int) -> None:
     """Leave the window's tones in `detector.fit`, and remember them and the floor."""
     fit, floor, tracks = detector.fit, detector.floor, detector.tracks
     restart(fit)
@@ -195,6 +196,6 @@ def detect(detector: Detector) -> None:
     # A window that holds a step or a burst of noise says little of the next, unless they all do.
     detector.uneven_for = detector.uneven_for + tracks.elapsed if uneven else 0.0
     if floor.level > 1e-3 * detector.least_noise and not 0.0 < detector.uneven_for < 2.5:
-        learn(floor, tracks.novelty)
+        learn(floor, tracks.novelty, index)
         gather(detector)
     detector.last_level = floor.level

@@ -60,7 +60,6 @@ class Floor(State):
     lowest: float
     """The least of `shape`, whose mean is 1."""
     age: float
-    since_smoothed: float
 
 
 def new_floor(spectrum: Spectrum) -> Floor:
@@ -88,7 +87,7 @@ def new_floor(spectrum: Spectrum) -> Floor:
 
 def forget_floor(floor: Floor) -> None:
     floor.average[:] = floor.shape[:] = floor.inverse_shape[:] = floor.lowest = 1.0
-    floor.seen[:] = floor.age = floor.since_smoothed = 0.0
+    floor.seen[:] = floor.age = 0.0
     floor.shape_dof[:] = np.inf
 
 
@@ -179,7 +178,9 @@ def floor_at(floor: Floor, freq: float, without: float) -> tuple[float, float]:
     """The floor at a frequency and its degrees of freedom, leaving out a peak of power `without` there."""
     cell = cell_of(floor, freq)
     if floor.shape_dof[cell] < _TRUSTED_DOF or floor.odd[cell // BLOCK]:
-        return _widest_mean(floor, floor.power_sums, cell, 4, _BOLD, without / floor.cell_dof)
+        # Real floors so often rise towards 0 Hz that little proof of it is asked.
+        caution = 1.3 if abs(freq) < 6.0 and floor.cells > 48 else _BOLD
+        return _widest_mean(floor, floor.power_sums, cell, 4, caution, without / floor.cell_dof)
     position = 0.5 * freq * floor.spectrum.per_bin
     between = position - np.rint(position)
     beside = wrap_cell(floor, cell + (1 if between > 0.0 else -1))
@@ -240,7 +241,10 @@ def survey(floor: Floor, fit: Fit) -> None:
         for cell in range(first, last + 1):
             total += width - abs(cell - centre)
         for cell in range(first, last + 1):
-            floor.room[wrap_cell(floor, cell)] -= taken * (width - abs(cell - centre)) / total
+            own_mirror = spectrum.window.real and (cell == 0 or cell == floor.cells - 1)
+            floor.room[wrap_cell(floor, cell)] -= (
+                (1 + own_mirror) * taken * (width - abs(cell - centre)) / total
+            )
     _accumulate(floor)
     floor.level = floor.ratio_sums[floor.cells] / max(floor.room_sums[floor.cells], 0.5)
     floor.surprised = floor.age == 0.0
@@ -276,7 +280,6 @@ def _smooth(floor: Floor) -> None:
         average[cell] /= mean
     floor.inverse_shape[floor.cells] = floor.inverse_shape[wrap_cell(floor, floor.cells)]
     floor.level *= mean
-    floor.since_smoothed = 0.0
 
 
 @kernel
@@ -301,7 +304,7 @@ def _relearn_odd_blocks(floor: Floor) -> None:
 
 
 @kernel
-def learn(floor: Floor, novelty: float) -> None:
+def learn(floor: Floor, novelty: float, index: int) -> None:
     """Add the surveyed window to the shape. `novelty` is 1 unless it overlaps the last one."""
     if floor.surprised:
         _relearn_odd_blocks(floor)
@@ -315,8 +318,9 @@ def learn(floor: Floor, novelty: float) -> None:
             weight / min(seen[cell], _MEMORY) * (min(power[cell] * scale, ceiling) - left * average[cell])
         )
     floor.age = 1.0 if floor.surprised else floor.age + novelty
-    floor.since_smoothed += novelty
-    if floor.surprised or floor.since_smoothed >= min(0.5 * floor.age, 6.0):
+    # Going by the window's index lets runs that start at different samples come to the same results.
+    every = 1 << int(math.log2(max(min(0.5 * floor.age, 8.0) / novelty, 1.0)))
+    if floor.surprised or index % every == 0:
         _smooth(floor)
 
 

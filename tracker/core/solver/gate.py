@@ -1,12 +1,13 @@
 """Finds when a keyed tone is on: a two-level path through the samples, then a complex level for each stretch."""
 
+import cmath
 import math
 
 import numpy as np
 
 from tracker.core.compile import kernel
 from tracker.core.solver.edit import lift
-from tracker.core.solver.model import MAX_SEGMENTS, Fit, Tone, Window, norm, set_degrees
+from tracker.core.solver.model import LEGENDRE, MAX_SEGMENTS, Fit, Tone, Window, is_steady, norm, set_degrees
 from tracker.core.solver.waves import make_wave, sum_of_squares
 from tracker.core.state import Complexes
 
@@ -164,7 +165,9 @@ def fit_gate(fit: Fit, k: int, noise: float, expected: float, leeway: float) -> 
         high = max(total / max(loud, 1.0), expected)
         low = math.sqrt(low) if low < 0.5 * high * high else 0.0
         _follow(fit, levels, high, low)
-        price = max(edge_price(window) * noise, 0.003 * share * window.n * (high - low) ** 2)
+        price = max(
+            edge_price(window) * noise, (0.003 if expected else 0.012) * share * window.n * (high - low) ** 2
+        )
         price += 8.0 * (high - low) * math.sqrt(max(distant - noise, 0.0))
         while not _switch(window, tone, price):
             price = 2.0 * price + 1e-300
@@ -199,6 +202,19 @@ def samples_on(window: Window, tone: Tone) -> int:
     for i in range(tone.segments):
         count += tone.edge[i + 1] - tone.edge[i] if is_on(tone, i) else 0
     return count
+
+
+@kernel
+def centre_amp(window: Window, tone: Tone) -> complex:
+    """The complex amplitude at the window's centre. A gated tone has the size of the middle of its pulses."""
+    if is_steady(tone):
+        return tone.amp
+    middle = 0.0
+    for i in range(tone.segments):
+        start, stop = tone.edge[i], tone.edge[i + 1]
+        middle += (stop - start) * ((start + stop) / window.n - 1.0) if is_on(tone, i) else 0.0
+    middle /= max(samples_on(window, tone), 1)
+    return tone.amp * cmath.exp(tone.terms[1].real * middle - LEGENDRE[2] * tone.terms[2])
 
 
 @kernel

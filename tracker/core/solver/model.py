@@ -9,7 +9,6 @@ where P_m(u) = u^m - LEGENDRE[m] u^(m - 2) are nearly orthogonal. The real parts
 The paper's tone has no shape and no gate.
 """
 
-import cmath
 from typing import Annotated, Any
 
 import numpy as np
@@ -52,6 +51,7 @@ TONE = np.dtype(
         ("crowd_tried", "?"),
         ("doomed", "?"),
         ("sideband", "?"),  # part of a stronger tone's wandering
+        ("latent", "?"),  # too faint to count, but where a track has been: kept out of the floor
         ("shown", "?"),
         ("gathered", "?"),  # too weak for one window, but found in the sum of several
     ],
@@ -287,11 +287,3 @@ def fold(window: Window, tone: Tone) -> None:
             tone.terms[m] = tone.terms[m].conjugate()
         for i in range(tone.segments):
             tone.level[i] = tone.level[i].conjugate()
-
-
-@kernel
-def centre_amp(tone: Tone) -> complex:
-    """The complex amplitude at the window's centre, or while the tone is on."""
-    if tone.terms[2] == 0.0:
-        return tone.amp
-    return tone.amp * cmath.exp(-LEGENDRE[2] * tone.terms[2])
