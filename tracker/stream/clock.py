@@ -1,12 +1,24 @@
 """Numbers the windows and gives them their times. The integer sample index is the only clock."""
 
+import struct
 from typing import Any
 
 import numpy as np
 
 from tracker.core.columns import NO_UTC, RATE_UNKNOWN, WINDOW
 
-_FIELDS = WINDOW.names or ()
+_STAMPED = (
+    "window_index",
+    "start_sample",
+    "time_s",
+    "sample_rate_hz",
+    "center_hz",
+    "utc_ns",
+    "stream",
+    "flags",
+)
+"""The fields with which a WINDOW row begins."""
+_ONE_ROW = struct.Struct("".join(WINDOW[name].char for name in _STAMPED))
 
 
 class Clock:
@@ -39,21 +51,23 @@ class Clock:
         steps = np.arange(count) if count > 1 else 0  # plain numbers are quicker for a single window
         starts = start + steps * self._hop
         rate_hz = self._rate_hz or 1.0
-        columns = (  # the first fields of WINDOW, in order
+        columns = (
             first + steps,
             starts,
             self._epoch_s + (starts - self._epoch + self._half) / rate_hz,
             rate_hz,
             np.nan if self._center_hz is None else self._center_hz,
-            self._utc_ns(starts, self._half),
+            self._utc_ns(starts, self._half) if self._utc else NO_UTC,
             0,
             0 if self._rate_hz else RATE_UNKNOWN,
         )
         if count == 1:
-            rows = np.array([columns + (0,) * (len(_FIELDS) - len(columns))], WINDOW)
+            row = bytearray(WINDOW.itemsize)
+            _ONE_ROW.pack_into(row, 0, *columns)
+            rows: np.ndarray = np.ndarray(1, WINDOW, row)
         else:
             rows = np.zeros(count, WINDOW)
-            for name, column in zip(_FIELDS, columns, strict=False):
+            for name, column in zip(_STAMPED, columns, strict=True):
                 rows[name] = column
         if self.next_flags:
             rows["flags"][0] |= self.next_flags

@@ -19,7 +19,7 @@ class Fitter:
     ) -> None:
         assert settings.window and settings.hop and settings.max_order
         self._window, self._hop, self._max_order = settings.window, settings.hop, settings.max_order
-        self._settings, self._clip_level, self.real = settings, clip_level, real
+        self._settings, self._clip_level, self._real = settings, clip_level, real
         self._ignore_hz = 0.0 if settings.ignore_dc and not real else None
         self._open(center_hz)
         self.tune(settings.sample_rate_hz or 1.0, center_hz)
@@ -42,7 +42,7 @@ class Fitter:
         return self._engine.view()
 
     def _open(self, center_hz: float | None) -> None:
-        self._engine = self._new_engine(self._window, self.real, self._clip_level)
+        self._engine = self._new_engine(self._window, self._real, self._clip_level)
 
     def _new_engine(self, window: int, real: bool, clip_level: float | None) -> Engine:
         settings = self._settings
@@ -68,7 +68,7 @@ class BandFitter(Fitter):
     """
 
     def _open(self, center_hz: float | None) -> None:
-        self._is_rf = bool(self._settings.band_origin_hz(self.real, center_hz))
+        self._is_rf = bool(self._settings.band_origin_hz(self._real, center_hz))
         self._next_track = 0
 
     def tune(self, rate_hz: float, center_hz: float | None) -> None:
@@ -80,16 +80,16 @@ class BandFitter(Fitter):
         )
         self._first_track = self._next_track
         # A retune may have left the band partly or wholly out of reach.
-        low, high = max(low_hz / rate_hz, 0.0 if self.real else -0.5), min(high_hz / rate_hz, 0.5)
-        plan = plan_band(low, high, self._window, self._hop, self.real) if low < high else None
+        low, high = max(low_hz / rate_hz, 0.0 if self._real else -0.5), min(high_hz / rate_hz, 0.5)
+        plan = plan_band(low, high, self._window, self._hop, self._real) if low < high else None
         self._decimator = plan and Decimator(plan, self._window)
         if self._decimator is None:
-            self._engine = self._new_engine(self._window, self.real, self._clip_level)
+            self._engine = self._new_engine(self._window, self._real, self._clip_level)
             self._engine.tune(rate_hz, band_hz=self._band_hz, ignore_hz=self._ignore_hz)
             return
         plan = self._decimator.plan
         # Mixing keeps one half of a real sinusoid, whose power is in turn half its peak squared.
-        halves = 2 if self.real and plan.middle is not None else 1
+        halves = 2 if self._real and plan.middle is not None else 1
         self._engine = self._new_engine(plan.length, plan.middle is None, None)
         self._engine.tune(
             rate_hz / plan.factor,
@@ -147,12 +147,12 @@ class BandFitter(Fitter):
 
     def _add_what_the_filter_hides(self, decimator: Decimator, span: np.ndarray, windows: np.ndarray) -> None:
         if self._clip_level is not None:
-            parts = 1 if self.real else 2
+            parts = 1 if self._real else 2
             clipped = np.empty(len(windows), bool)
             reaches(span.view(float), parts * self._window, parts * self._hop, self._clip_level, clipped)
             windows["flags"][clipped] |= CLIPPED
         windows["noise_power"] /= decimator.noise_kept
-        if self.real and decimator.plan.middle is not None:
+        if self._real and decimator.plan.middle is not None:
             windows["noise_power"] /= 2  # `noise_gain` holds a factor that is meant for the SNR alone
             with np.errstate(invalid="ignore", over="ignore"):
                 means = sliding_window_view(span, self._window)[:: self._hop].mean(axis=1)

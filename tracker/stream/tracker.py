@@ -14,7 +14,7 @@ from tracker.results import Result, Results, Snapshot
 from tracker.settings import MAX_WINDOW, MIN_WINDOW, Settings, finite_number, whole_number
 from tracker.stream.clock import Clock
 from tracker.stream.fitter import BandFitter, Fitter
-from tracker.stream.windows import Counts, WindowCutter, as_samples
+from tracker.stream.windows import PIECE, Counts, WindowCutter, as_samples
 
 _MAX_INDEX = 1 << 62
 _MAX_UTC_NS = (1 << 63) - 1
@@ -41,6 +41,7 @@ class Tracker:
     settings: Settings
     """With the defaults filled in; `max_order` only once the samples are known to be real or complex."""
     _clock: Clock
+    _real: bool | None
 
     def __init__(
         self,
@@ -106,30 +107,15 @@ class Tracker:
         utc_ns        when the first one was taken, in nanoseconds since 1970
         """
         array = as_samples(samples)
-        start = self._start_of(start_sample)
-        if utc_ns is not None:
-            utc_ns = _checked_utc(utc_ns)
-        if len(array):
-            self._expect(real=array.dtype.kind != "c", start=start)
-        if gap:
-            self._break(GAP, start, forget=True)
-        elif start != self._position and self._position is not None:
-            self._break(GAP, start, forget=False)
-        if gap or utc_ns is not None:
-            self._clock.set_utc(start, utc_ns)
-        if len(array) or start_sample is not None:
-            self._position = start + len(array)
-
+        length, real = len(array), array.dtype.kind != "c"
+        goes_on = start_sample in (None, self._position) and not gap and utc_ns is None and real is self._real
+        if not goes_on:
+            self._prepare(real if length else None, start_sample, gap, utc_ns)
+        if length <= PIECE and not self._ended:
+            return self._push_piece(array)
         parts = [self._only_events()] if self._ended else []
-        if self._cutter and self._fitter:
-            for span, first, count in self._cutter.cut(array):
-                windows = self._clock.stamp(first, count)
-                tones, events, rungs = self._fitter.run(span, windows)
-                self._last_windows = windows
-                parts.append(Results(windows, tones, events, self._streams, rungs))
-        if len(parts) == 1:
-            return parts[0]
-        return Results.concatenate(parts) if parts else self._only_events()
+        parts += [self._push_piece(array[first : first + PIECE]) for first in range(0, length, PIECE)]
+        return Results.concatenate(parts)
 
     def retune(
         self, *, center_hz: float | EllipsisType | None = ..., sample_rate_hz: float | None = None
@@ -195,30 +181,49 @@ class Tracker:
         self._asked, self.center_hz = asked, center_hz
         self._clock = Clock(self.window, self.hop, asked.sample_rate_hz, center_hz)
         self._clock.set_utc(0, self._utc_ns)
+        self._real = None
         self._cutter: WindowCutter | None = None
         self._fitter: Fitter | None = None
 
-    def _start_of(self, start_sample: int | None) -> int:
-        expected = self._position or 0
-        if start_sample is None:
-            return expected
-        start = whole_number("start_sample", start_sample, 0, _MAX_INDEX)
-        if start < expected:
-            raise ValueError(
-                f"start_sample {start} goes back from {expected}; call reset() to begin a new stream"
-            )
-        return start
+    def _push_piece(self, samples: np.ndarray) -> Results:
+        if self._cutter is None or self._fitter is None or self._position is None or not len(samples):
+            return self._only_events()
+        self._position += len(samples)
+        span, start, count = self._cutter.cut(samples)
+        if span is None:
+            return self._only_events()
+        self._last_windows = windows = self._clock.stamp(start, count)
+        tones, events, rungs = self._fitter.run(span, windows)
+        return Results(windows, tones, events, self._streams, rungs)
 
-    def _expect(self, real: bool, start: int) -> None:
+    def _prepare(self, real: bool | None, start_sample: int | None, gap: bool, utc_ns: int | None) -> None:
+        """Act on what a push says about its samples, once it is known that none of that is refused."""
+        start = expected = self._position or 0
+        if start_sample is not None:
+            start = whole_number("start_sample", start_sample, 0, _MAX_INDEX)
+        if start < expected:
+            raise ValueError(f"start_sample {start} goes back from {expected}; call reset() for a new stream")
+        if utc_ns is not None:
+            utc_ns = _checked_utc(utc_ns)
+        if real is not None and real is not self._real:
+            self._begin(real, start)
+        if gap or (self._position is not None and start != expected):
+            self._break(GAP, start, forget=gap)
+        if gap or utc_ns is not None:
+            self._clock.set_utc(start, utc_ns)
+        if real is not None or start_sample is not None:
+            self._position = start
+
+    def _begin(self, real: bool, start: int) -> None:
         """The first samples decide whether the stream is real or complex."""
-        if self._fitter is None:
-            self.settings = self._asked.for_stream(real, self.center_hz)
-            self._cutter = WindowCutter(self.window, self.hop, real, start)
-            kind = Fitter if self.settings.band is None else BandFitter
-            self._fitter = kind(self.settings, real, self._clip_level, self.center_hz)
-        elif real != self._fitter.real:
+        if self._real is not None:
             came, began = ("real", "complex") if real else ("complex", "real")
             raise ValueError(f"{came} samples in a stream that began {began}; convert them, or call reset()")
+        self.settings = self._asked.for_stream(real, self.center_hz)
+        kind = Fitter if self.settings.band is None else BandFitter
+        self._fitter = kind(self.settings, real, self._clip_level, self.center_hz)
+        self._cutter = WindowCutter(self.window, self.hop, real, start)
+        self._real = real
 
     def _break(self, flag: int, start: int, forget: bool) -> None:
         """Let no window reach across this point."""

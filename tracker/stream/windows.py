@@ -1,12 +1,12 @@
 """Cuts a stream that arrives in pieces of any size into overlapping windows."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-_PIECE = 1 << 16
+PIECE = 1 << 16
 """Samples converted at a time: few enough to stay in the processor's cache."""
+_NUMBERS = "fciub"
 
 
 class Counts(NamedTuple):
@@ -22,18 +22,18 @@ class Counts(NamedTuple):
 
 def as_samples(samples: Any) -> np.ndarray:
     """Anything that holds one channel of numbers, as a 1-D array. An array is not copied."""
+    if type(samples) is np.ndarray and samples.ndim == 1 and samples.dtype.kind in _NUMBERS:
+        return samples
     if isinstance(samples, np.ma.MaskedArray):
         samples = np.where(samples.mask, np.nan, samples.data)
     array = np.asarray(samples)
-    if array.dtype.kind not in "fciub":
+    if array.dtype.kind not in _NUMBERS:
         array = np.asarray(array.tolist()) if array.dtype.kind == "O" else array
-        if array.dtype.kind not in "fciub":
+        if array.dtype.kind not in _NUMBERS:
             raise ValueError(
                 f"samples must be real or complex numbers, not {array.dtype.name}; "
                 "use NaN for a missing one, and numpy.frombuffer for bytes"
             )
-    if array.ndim == 1:
-        return array
     if sum(length > 1 for length in array.shape) > 1:
         raise ValueError(
             f"samples must be one channel, not an array of shape {array.shape}; "
@@ -47,7 +47,8 @@ class WindowCutter:
 
     def __init__(self, window: int, hop: int, real: bool, start: int) -> None:
         self._window, self._hop = window, hop
-        self._buffer = np.empty(window + max(window, _PIECE), np.float64 if real else np.complex128)
+        self._capacity = 2 * window + PIECE
+        self._buffer = np.empty(self._capacity, np.float64 if real else np.complex128)
         self._received = self._analysed = 0
         self.restart(start)
 
@@ -62,29 +63,27 @@ class WindowCutter:
         pending = max(min(held, self._start + held - self._covered), 0)
         return Counts(self._analysed, self._received - self._analysed - pending, pending)
 
-    def cut(self, samples: np.ndarray) -> Iterator[tuple[np.ndarray, int, int]]:
-        """Yield (span, start, count): `count` windows, a hop apart, that fill `span` from index `start`.
+    def cut(self, samples: np.ndarray) -> tuple[np.ndarray | None, int, int]:
+        """Take in up to `PIECE` samples. Returns (span, start, count), with no span if `count` is 0.
 
-        A span is borrowed, and holds good until the next is asked for.
+        The `count` windows completed, a hop apart, fill the span, whose first sample has stream index
+        `start`. It is borrowed until the next call.
         """
-        window, hop, buffer = self._window, self._hop, self._buffer
-        left = len(samples)
-        while left:
-            if left > len(buffer) - self._tail:
-                self._make_room()
-            taken = min(left, len(buffer) - self._tail)
-            buffer[self._tail : self._tail + taken] = samples[-left : taken - left or None]
-            left -= taken
-            self._tail += taken
-            self._received += taken
-            count = (self._tail - self._head - window) // hop + 1
-            if count > 0:
-                head, start, length = self._head, self._start, (count - 1) * hop + window
-                self._analysed += min(start + length - max(start, self._covered), count * window)
-                self._covered = start + length
-                self._head += count * hop
-                self._start += count * hop
-                yield buffer[head : head + length], start, count
+        window, hop, taken = self._window, self._hop, len(samples)
+        if self._tail + taken > self._capacity:
+            self._make_room()
+        head, start, tail = self._head, self._start, self._tail + taken
+        self._buffer[self._tail : tail] = samples
+        self._tail = tail
+        self._received += taken
+        if tail - head < window:
+            return None, start, 0
+        count = (tail - head - window) // hop + 1
+        step = count * hop
+        length = step - hop + window
+        self._analysed += count * window if hop > window else start + length - self._covered
+        self._head, self._start, self._covered = head + step, start + step, start + length
+        return self._buffer[head : head + length], start, count
 
     def _make_room(self) -> None:
         spent = min(self._head, self._tail)

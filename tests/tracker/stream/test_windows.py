@@ -3,14 +3,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tracker.stream.windows import WindowCutter, as_samples
+from tracker.stream.windows import PIECE, WindowCutter, as_samples
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(
     window=st.sampled_from([8, 100, 5000, 70_000]),
     hop=st.sampled_from([97, 100, 4096, 150_000]),
-    pushes=st.lists(st.tuples(st.integers(0, 90_000), st.sampled_from([0, 0, 0, 1, 777])), max_size=8),
+    pushes=st.lists(st.tuples(st.integers(0, PIECE), st.sampled_from([0, 0, 0, 1, 777])), max_size=12),
 )
 def test_windows_and_counts_match_a_plain_loop(window, hop, pushes):
     cutter, position, stretches, found = WindowCutter(window, hop, True, 0), 0, [[0, 0]], []
@@ -19,7 +19,8 @@ def test_windows_and_counts_match_a_plain_loop(window, hop, pushes):
             position += jump
             cutter.restart(position)
             stretches.append([position, position])
-        for span, start, count in cutter.cut(np.arange(position, position + length)):
+        span, start, count = cutter.cut(np.arange(position, position + length))
+        if count:
             np.testing.assert_array_equal(span, start + np.arange((count - 1) * hop + window))
             found += range(start, start + count * hop, hop)
         stretches[-1][1] = position = position + length
