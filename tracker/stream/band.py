@@ -2,7 +2,7 @@
 
 The filter reads a window's own samples and no others. Its n outputs, `factor` apart, span the window
 exactly and share its centre. So there is no start-up transient, nothing reaches across a gap, and indices
-and times are those of the input. The price is the filter's length, a sixteenth of the window at most.
+and times are those of the input. The price is the filter's length, at most 8 % of the window.
 """
 
 import math
@@ -21,6 +21,11 @@ _MIXER_STEPS = 64
 """The mixer's frequency is a multiple of the output rate over this, so its phase is exact at any index."""
 
 
+class Stage(NamedTuple):
+    step: int
+    taps: int
+
+
 class Plan(NamedTuple):
     """How to decimate. Frequencies are in cycles per input sample."""
 
@@ -29,6 +34,7 @@ class Plan(NamedTuple):
     """Output samples per window."""
     middle: float | None
     """The middle of the passband; None for a real stream whose band starts near 0, which stays real."""
+    stages: tuple[Stage, ...]
 
 
 def plan_band(low: float, high: float, window: int, hop: int, real: bool) -> Plan | None:
@@ -41,8 +47,16 @@ def plan_band(low: float, high: float, window: int, hop: int, real: bool) -> Pla
         return None
     # Windows share their outputs when the factor divides the hop; otherwise each is filtered by itself.
     factor = next((f for f in range(most, max(2 * most // 3, 1), -1) if hop % f == 0), most)
-    taps = math.ceil(_TAPS_TIMES_TRANSITION / (1 / factor - width)) + 1
-    return Plan(factor, (window - taps) // factor + 1, None if stays_real else (low + high) / 2)
+    # A short filter that takes most of the factor, then a sharp one at the lower rate, halves the work.
+    coarse = next((factor // f for f in range(4, 9) if factor % f == 0 and factor >= 4 * f), 1)
+
+    stages, length, done = [], window, 1
+    for step in (coarse, factor // coarse) if coarse > 1 else (factor,):
+        least_taps = math.ceil(_TAPS_TIMES_TRANSITION / (1 / step - width * done)) + 1
+        steps, spare = divmod(length - least_taps, step)
+        stages.append(Stage(step, least_taps + spare))
+        length, done = steps + 1, done * step
+    return Plan(factor, length, None if stays_real else (low + high) / 2, tuple(stages))
 
 
 class Decimator:
@@ -50,11 +64,10 @@ class Decimator:
 
     def __init__(self, plan: Plan, window: int) -> None:
         self.plan, self._window = plan, window
-        count = window - (plan.length - 1) * plan.factor
-        # Cutting off at the output's Nyquist frequency leaves white noise nearly white.
-        taps = np.sinc((np.arange(count) - (count - 1) / 2) / plan.factor) * np.kaiser(count, _KAISER_BETA)
-        self._taps = np.divide(taps, taps.sum(), out=_aligned(count))
-        self.noise_kept = plan.factor * float(self._taps @ self._taps)
+        self._reach = window - (plan.length - 1) * plan.factor  # input samples behind one output
+        self._filters = [(stage.step, _design(stage)) for stage in plan.stages]
+        step, taps = self._filters[-1]
+        self.noise_kept = step * float(taps @ taps)
         """The power of white noise that comes out, over what a filter with square edges would leave."""
         self._period = _MIXER_STEPS * plan.factor
         self._turns = round((plan.middle or 0.0) * self._period)
@@ -71,13 +84,13 @@ class Decimator:
         factor = self.plan.factor
         spent, misaligned = divmod(start - self._made_from, factor)
         kept = self._made[:0] if misaligned else self._made[spent:]  # from the last call's overlap
-        made = np.empty((len(span) - len(self._taps)) // factor + 1, self._made.dtype)
+        made = np.empty((len(span) - self._reach) // factor + 1, self._made.dtype)
         made[: len(kept)] = kept
         new, skip = made[len(kept) :], len(kept) * factor
         if self.plan.middle is None:
-            low_pass(span[skip:], self._taps, factor, new)
+            new[:] = self._filter(span[skip:])
         else:
-            self._mix_and_filter(span[skip:], start + skip, new)
+            new.real, new.imag = map(self._filter, self._mix(span[skip:], start + skip))
         self._made, self._made_from = made, start
         return made
 
@@ -86,14 +99,26 @@ class Decimator:
         halves = (2 * (starts % self._period) + self._window - 1) * self._turns % (2 * self._period)
         return np.pi * halves / self._period
 
-    def _mix_and_filter(self, samples: np.ndarray, start: int, out: np.ndarray) -> None:
+    def _mix(self, samples: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray]:
         if len(self._mixed[0]) < len(samples):
             self._mixed = _aligned(len(samples)), _aligned(len(samples))
-        mix_down(samples, self._mixer, start % self._period, *self._mixed)
-        filtered = np.empty((2, len(out)))
-        for mixed, part in zip(self._mixed, filtered, strict=True):
-            low_pass(mixed, self._taps, self.plan.factor, part)
-        out.real, out.imag = filtered
+        real, imag = self._mixed
+        mix_down(samples, self._mixer, start % self._period, real, imag)
+        return real[: len(samples)], imag[: len(samples)]
+
+    def _filter(self, samples: np.ndarray) -> np.ndarray:
+        for step, taps in self._filters:
+            out = np.empty((len(samples) - len(taps)) // step + 1)
+            low_pass(samples, taps, step, out)
+            samples = out
+        return samples
+
+
+def _design(stage: Stage) -> np.ndarray:
+    """Cutting off at the output's Nyquist frequency leaves white noise nearly white."""
+    from_middle = np.arange(stage.taps) - (stage.taps - 1) / 2
+    taps = np.sinc(from_middle / stage.step) * np.kaiser(stage.taps, _KAISER_BETA)
+    return np.divide(taps, taps.sum(), out=_aligned(stage.taps))
 
 
 def _aligned(count: int) -> np.ndarray:

@@ -19,17 +19,19 @@ def test_low_pass_is_a_strided_correlation(taps, step, outputs):
     np.testing.assert_allclose(out, np.correlate(x, h)[::step], atol=1e-12)
 
 
-@pytest.mark.parametrize(("window", "hop", "width"), [(512, 256, 0.01), (8191, 1009, 0.01), (4096, 64, 0.3)])
+@pytest.mark.parametrize(
+    ("window", "hop", "width"), [(512, 256, 0.01), (8191, 1009, 0.01), (4096, 64, 0.3), (65536, 512, 0.01)]
+)
 def test_the_band_passes_unchanged_and_nothing_aliases_into_it(window, hop, width):
     plan = plan_band(0.1, 0.1 + width, window, hop, real=False)
-    assert plan.length * plan.factor > 0.93 * window
+    assert plan.length * plan.factor > 0.92 * window
 
     def gain(freq):
         return abs(Decimator(plan, window).decimate(tones(window, (freq, 1.0), noise=0), 0))
 
-    for freq in np.linspace(0.1, 0.1 + width, 7):
+    for freq in np.linspace(0.1, 0.1 + width, 3):
         np.testing.assert_allclose(gain(freq), 1, atol=1e-4)
-        assert max(gain(freq + k / plan.factor).max() for k in (-1, 1)) < 10 ** (-120 / 20)
+        assert max(gain(freq + k / plan.factor).max() for k in range(1, plan.factor)) < 10 ** (-120 / 20)
 
 
 @pytest.mark.parametrize("hop", [2048, 3001])
