@@ -176,7 +176,7 @@ def agreement(folder: Path, size: float) -> Table:
 
 
 def scaling(folder: Path, size: float) -> Table:
-    length = scaled(1 << 27, size)
+    length = scaled(1 << 26, size)
     recording, batch_s, control_s = write_recording(folder, length, WINDOW), [], []
     short = write_recording(folder, 4 * WINDOW, WINDOW, channels=2)
     with DaskRig(folder, workers=0) as rig:
