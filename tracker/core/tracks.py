@@ -43,6 +43,7 @@ MEMORY = np.dtype(
         ("age", "f8"),
         ("absent", "f8"),
         ("present", "?"),  # in the last window
+        ("returns", "i8"),  # after a window length or more away
         ("gathered", "?"),
         ("steady_for", "f8"),
         ("varying_for", "f8"),
@@ -124,18 +125,29 @@ def is_wandering(tone: Tone) -> bool:
 
 
 @kernel
-def doubt_after(tracks: Tracks, track: Track, seen: float) -> float:
-    """The track's doubt once a window shows `seen` times the floor at its frequency: a CUSUM for its end."""
+def is_intermittent(track: Track) -> bool:
+    return track.returns >= 2
+
+
+@kernel
+def presence(track: Track, seen: float) -> float:
+    """The log likelihood ratio of its usual strength to nothing, given `seen` times the floor at its frequency."""
     z = 2.0 * math.sqrt(track.strength * seen)
     log_bessel = 0.25 * z * z if z < 1.0 else z - 0.5 * math.log(2.0 * np.pi * z) + 0.125 / z
-    return max(0.0, track.doubt + tracks.novelty * (track.strength - log_bessel))
+    return log_bessel - track.strength
+
+
+@kernel
+def doubt_after(tracks: Tracks, track: Track, seen: float) -> float:
+    """The track's doubt once a window has shown that much: a CUSUM for its end."""
+    return max(0.0, track.doubt - tracks.novelty * presence(track, seen))
 
 
 @kernel
 def has_expired(tracks: Tracks, track: Track, hop: float) -> bool:
     if tracks.count > 2 * len(tracks.choice) and not track.present:
         return True  # to keep room for a whole window of new tones
-    patience = _COAST if is_known(track) else 1.0
+    patience = 3.0 * _COAST if is_intermittent(track) else _COAST if is_known(track) else 1.0
     return track.absent > max(patience, 1.5 * hop) + 1e-6
 
 
@@ -214,7 +226,7 @@ def match(tracks: Tracks, fit: Fit) -> None:
 
 
 @kernel
-def _is_crossing(tracks: Tracks, index: int) -> bool:
+def is_crossing(tracks: Tracks, index: int) -> bool:
     """Whether the track is passing another, when the two may be fitted as one, or as one that bends."""
     track = tracks.rows[index]
     for other in range(tracks.count):
@@ -251,7 +263,7 @@ def _correct(tracks: Tracks, index: int, tone: Tone) -> bool:
     """The Kalman update for a fitted frequency. True if the tone was about where it was expected."""
     track = tracks.rows[index]
     miss = offset_between(tracks.window, tone.freq, track.freq)
-    crossing = _is_crossing(tracks, index)
+    crossing = is_crossing(tracks, index)
     noise = tone.freq_var * tone.floor + (0.1 if crossing else 1e-12)
     excess = max(miss * miss - 9.0 * (track.freq_var + noise), 0.0)
     track.jitter += min(0.25 * tracks.elapsed, 0.5) * (excess / track.absent - 0.5 * track.jitter)
@@ -298,6 +310,7 @@ def _continue(tracks: Tracks, tone: Tone, seen: float) -> None:
     track.doubt = doubt_after(tracks, track, seen) if track.present and tone.significance < WEAK else 0.0
     if not is_confirmed(track):
         track.evidence = max(0.0, track.evidence + 0.8 * min(elapsed, 1.0) * (tone.significance - 3.0))
+    track.returns += track.absent - elapsed > 0.9 and is_known(track)
     track.gathered |= tone.gathered
     if tone.gathered:
         track.strength, track.doubt = min(track.strength, 7.0), 0.0

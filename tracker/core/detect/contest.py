@@ -3,7 +3,15 @@
 import numpy as np
 
 from tracker.core.compile import kernel
-from tracker.core.detect.detector import Detector, gate_price, score, term_price
+from tracker.core.detect.detector import (
+    HUDDLE_BINS,
+    Detector,
+    gate_price,
+    is_proven,
+    mimicry_price,
+    score,
+    term_price,
+)
 from tracker.core.noise.spectrum import strongest, transform
 from tracker.core.solver.edit import add, lift, remove, settle
 from tracker.core.solver.gate import fit_gate, samples_on
@@ -12,6 +20,7 @@ from tracker.core.solver.model import (
     MAX_DEGREE,
     Tone,
     copy_fit,
+    distance,
     is_full,
     is_steady,
     make_steady,
@@ -74,6 +83,8 @@ def _add_neighbours(detector: Detector, host: int, noise: float) -> None:
         freq, power = strongest(detector.trial_spectrum, centre, reach, np.inf)
         if is_full(fit) or power < (detector.threshold if added else 2.0) * noise:
             return
+        if 10.0 * power < mimicry_price(detector, freq, -1):
+            return
         add(fit, freq)
         settle(fit)
 
@@ -112,13 +123,32 @@ def try_keying(detector: Detector, host: int, noise: float) -> bool:
     """Gate the host if it is plainly keyed, before its sidebands are taken for tones."""
     fit = detector.fit
     copy_fit(detector.origin, fit)
-    centre = fit.tones[host].freq
-    before = score(detector, centre, noise)
-    keyed = key(detector, host, noise, 0.0, _TRUE_KEYING) and score(detector, centre, noise) < before
+    keyed = key(detector, host, noise, 0.0, _TRUE_KEYING)
     if not keyed:
         copy_fit(fit, detector.origin)
     fit.tones[host].gate_tried = True
     return keyed
+
+
+@kernel
+def _absorb(detector: Detector, host: int, rival: int) -> int:
+    """Remove the rival, and with it all of a huddle that may be mimicry. Return the host's new index."""
+    fit = detector.fit
+    huddle = mimicry_price(detector, fit.tones[rival].freq, rival) > 0.0
+    centre = fit.tones[host].freq
+    for k in range(fit.count - 1, -1, -1):
+        tone = fit.tones[k]
+        joins = (
+            huddle and distance(fit.window, tone.freq, centre) < HUDDLE_BINS and not is_proven(detector, tone)
+        )
+        if k == rival or (joins and k != host and not tone.nuisance):
+            host = k if host == fit.count - 1 else host
+            remove(fit, k)
+    if huddle:  # its shape was bent to suit the others
+        lift(fit, host)
+        make_steady(fit.tones[host])
+    settle(fit)
+    return host
 
 
 @kernel
@@ -134,9 +164,7 @@ def contest(detector: Detector, host: int, rival: int, noise: float) -> bool:
     fine = fit.tolerance
     fit.tolerance = max(fine, 0.05 * noise * fit.window.n / (fit.rss + 1e-300))
     if rival >= 0:
-        host = rival if host == fit.count - 1 else host
-        remove(fit, rival)
-        settle(fit)
+        host = _absorb(detector, host, rival)
     copy_fit(origin, fit)
     for afresh in range(1 if is_steady(origin.tones[host]) else 2):
         for move in range(_SMOOTH if rival >= 0 else _MORE_TONES, _KEYED + 1):

@@ -19,16 +19,19 @@ from tracker.core.tracks import (
     Tracks,
     doubt_after,
     is_established,
+    is_intermittent,
     is_known,
     is_varying,
     is_wandering,
     new_tracks,
+    presence,
 )
 
 _NEIGHBOUR_PRICE = 12.0
 """A tone beside another was not searched for over the whole band, so it may cost less than the threshold."""
 _SHORTEST_BURST = 6
 _SCORED_BINS = 24.0
+HUDDLE_BINS = 1.7
 
 
 class Detector(State):
@@ -124,22 +127,45 @@ def _price(detector: Detector, tone: Tone) -> float:
 
 
 @kernel
+def wanders(detector: Detector, tone: Tone) -> bool:
+    return is_wandering(tone) or (tone.track >= 0 and detector.tracks.rows[tone.track].wandering_for > 1.3)
+
+
+@kernel
+def is_proven(detector: Detector, tone: Tone) -> bool:
+    """Whether it has been steady for longer than the sidebands of a wandering carrier ever are."""
+    return tone.track >= 0 and detector.tracks.rows[tone.track].steady_for >= 3.0
+
+
+@kernel
+def mimicry_price(detector: Detector, freq: float, k: int) -> float:
+    """The energy that a tone must explain if it joins a huddle about a stronger one. `k` is its index, or -1.
+
+    A few tones that close can mimic any slow change of one, to its last digits, without being there.
+    """
+    fit = detector.fit
+    own = norm(fit.tones[k].amp) if k >= 0 else 0.0
+    suspects, strongest = int(k >= 0 and is_wandering(fit.tones[k])), 0.0
+    for other in range(fit.count):
+        tone = fit.tones[other]
+        if other != k and not tone.nuisance and distance(fit.window, tone.freq, freq) < HUDDLE_BINS:
+            suspects += 2 if wanders(detector, tone) else 1
+            strongest = max(strongest, norm(tone.amp))
+    if suspects < 2 or strongest <= own or (k >= 0 and is_proven(detector, fit.tones[k])):
+        return 0.0
+    return 1e-3 * fit.window.n * strongest
+
+
+@kernel
 def score(detector: Detector, centre: float, noise: float) -> float:
     """The explanation's score around a frequency. A gate's edges could fit loud noise far away, in vain."""
     fit, spectrum = detector.fit, detector.trial_spectrum
     transform(spectrum, fit)
     total = energy_near(spectrum, centre, _SCORED_BINS) / noise
     for k in range(fit.count):
-        tone = fit.tones[k]
-        total += _price(detector, tone)
-        # A shape that free can follow anything so close, and two of them only chase each other.
-        for other in range(fit.count if is_wandering(tone) else 0):
-            if (
-                other != k
-                and not fit.tones[other].nuisance
-                and distance(fit.window, tone.freq, fit.tones[other].freq) < 1.0
-            ):
-                total += 1e3 + 1e-2 * tone.energy / noise
+        total += _price(detector, fit.tones[k])
+        if distance(fit.window, fit.tones[k].freq, centre) < _SCORED_BINS:
+            total += mimicry_price(detector, fit.tones[k].freq, k) / noise
     return total
 
 
@@ -184,17 +210,17 @@ def is_held(detector: Detector, tone: Tone) -> bool:
     track = detector.tracks.rows[tone.track]
     # One frequency was looked at, not the whole band, so less is proof enough.
     enough = detector.known_threshold + (0.0 if track.present else 2.0)
-    if tone.significance > enough and distance(detector.fit.window, tone.freq, track.freq) < 0.4 + half_width(
-        tone
-    ):
+    near = distance(detector.fit.window, tone.freq, track.freq) < 0.4 + half_width(tone)
+    if tone.significance > enough and near:
         return True
-    if not track.present or tone.segments:
-        return False
+    if not track.present or tone.segments:  # one that comes and goes is likely to be back
+        return is_intermittent(track) and presence(track, tone.energy / tone.floor) > 1.5 and near
     return doubt_after(detector.tracks, track, tone.energy / tone.floor) < DOUBT_LIMIT
 
 
 @kernel
-def out_of_time(detector: Detector) -> bool:
-    """Whether the window has had its share of work. If so, it is marked as cut short."""
-    detector.cut_short |= detector.fit.window.work > 900 + 200 * detector.fit.count
-    return detector.cut_short
+def out_of_time(detector: Detector, shares: float) -> bool:
+    """Whether the window has had this many shares of work. If so, it is marked as cut short."""
+    over = detector.fit.window.work > shares * (900 + 200 * detector.fit.count)
+    detector.cut_short |= over
+    return over

@@ -7,7 +7,7 @@ import numpy as np
 from tracker.core.compile import kernel
 from tracker.core.detect.contest import contest, series_tail, try_keying
 from tracker.core.detect.detector import Detector, noise_at, out_of_time
-from tracker.core.noise.floor import BLOCK, block_count, block_span, cell_of, significance
+from tracker.core.noise.floor import BLOCK, block_count, block_span, cell_of, flank_power, significance
 from tracker.core.noise.spectrum import is_peak, peak_at, power_near, strongest
 from tracker.core.solver.edit import add, remove, settle
 from tracker.core.solver.gram import half_width
@@ -66,6 +66,18 @@ def _insert_peak(detector: Detector, count: int, freq: float, power: float, nois
 
 
 @kernel
+def _list_if_sunken(detector: Detector, count: int, cell: int) -> int:
+    """List a peak that towers over its own flanks, even if the learned shape has taken it for noise."""
+    floor, spectrum = detector.floor, detector.spectrum
+    flanks = flank_power(floor, cell)
+    for point in range(2 * cell, min(2 * cell + 2, spectrum.points)):
+        if spectrum.power[point + 1] > 25.0 * max(flanks, detector.least_noise) and is_peak(spectrum, point):
+            freq, power = peak_at(spectrum, point)
+            count = _insert_peak(detector, count, freq, power, max(flanks, detector.least_noise))
+    return count
+
+
+@kernel
 def _list_peaks(detector: Detector) -> int:
     """List the peaks that may be significant, each with the most lenient noise estimate that is at hand."""
     floor, spectrum, threshold = detector.floor, detector.spectrum, detector.threshold
@@ -80,7 +92,10 @@ def _list_peaks(detector: Detector) -> int:
         limit = min(calm_limit, 0.8 * least * rough)
         start, stop = block_span(floor, block)
         for cell in range(start, stop):
-            if floor.ratio[cell] < 0.4 * limit:
+            listed = count
+            if floor.ratio[cell] > 1.5 * floor.level and floor.shape[cell] > 2.0 * floor.lowest:
+                count = _list_if_sunken(detector, count, cell)
+            if floor.ratio[cell] < 0.4 * limit or count > listed:
                 continue
             for point in range(2 * cell, min(2 * cell + 2, spectrum.points)):
                 if spectrum.power[point + 1] * floor.inverse_shape[cell] > limit and is_peak(spectrum, point):
@@ -141,14 +156,14 @@ def _explain(detector: Detector, count: int, i: int, may_be_keyed: bool) -> bool
     fit = detector.fit
     freq, power, noise = detector.peak_freq[i], detector.peak_power[i], detector.peak_noise[i]
     host, near = _find_host(detector, freq, power)
-    if host >= 0 and not out_of_time(detector):
+    if host >= 0 and not out_of_time(detector, 1.0):
         tone = fit.tones[host]
         if not tone.gate_tried and not tone.segments and not near and try_keying(detector, host, noise):
             _silence_around(detector, count, i, freq, np.inf)
             return True
         if near:
             _silence_around(detector, count, i, tone.freq, 2.0 * _LOBE_BINS + half_width(tone))
-            if power < max(2.0 * tone.contested * noise, series_tail(tone)):
+            if power < max(2.0 * tone.contested * noise, series_tail(tone) * (tone.significance > 25.0)):
                 return False
             settle(fit)
             if contest(detector, host, -1, noise):

@@ -6,11 +6,11 @@ import numpy as np
 
 from tracker.core.compile import kernel
 from tracker.core.detect.contest import contest, trim
-from tracker.core.detect.detector import Detector, is_held, out_of_time
+from tracker.core.detect.detector import Detector, is_held, is_proven, out_of_time, wanders
 from tracker.core.solver.edit import remove
 from tracker.core.solver.gram import half_width
-from tracker.core.solver.model import Tone, distance, norm, offset_between
-from tracker.core.tracks import is_established, is_known, is_wandering
+from tracker.core.solver.model import Tone, distance, is_steady, norm, offset_between
+from tracker.core.tracks import is_established, is_known
 
 _CROWD_GAP = 4.0
 _CARRIER_RATIO = 30.0
@@ -45,7 +45,9 @@ def drop_insignificant(detector: Detector, threshold: float) -> bool:
     fit = detector.fit
     for k in range(fit.count):
         tone = fit.tones[k]
-        tone.doomed = not (tone.nuisance or tone.significance > threshold or is_held(detector, tone))
+        # A shape can bend to fit noise, so it gets no benefit of the doubt.
+        least = threshold if is_steady(tone) or tone.segments else max(threshold, 0.5 * detector.threshold)
+        tone.doomed = not (tone.nuisance or tone.significance > least or is_held(detector, tone))
         tone.latent = tone.doomed and tone.significance > 3.0 and _is_recalled(detector, tone)
         tone.doomed &= not tone.latent
         for other in range(k if tone.doomed else 0):
@@ -100,7 +102,7 @@ def merge_neighbours(detector: Detector) -> bool:
         tone.merge_tried = True
         # Scores are in units of an estimated floor, which the significance has allowed for.
         noise = tone.floor * min(max(tone.energy / (tone.floor * max(tone.significance, 1.0)), 1.0), 1.2)
-        if not out_of_time(detector) and contest(detector, host, k, noise):
+        if not out_of_time(detector, 2.0) and contest(detector, host, k, noise):
             return True
     return False
 
@@ -201,19 +203,15 @@ def mark_sidebands(detector: Detector) -> None:
 
     They stay in the fit, uncounted, and count once they have proved steady, which wander never does.
     """
-    fit, tracks = detector.fit, detector.tracks
+    fit = detector.fit
     for k in range(fit.count):
         tone = fit.tones[k]
         tone.sideband = False
-        if tone.nuisance or (tone.track >= 0 and tracks.rows[tone.track].steady_for >= 3.0):
+        if tone.nuisance or is_proven(detector, tone):
             continue
         for other in range(fit.count):
             carrier = fit.tones[other]
             if norm(carrier.amp) > _CARRIER_RATIO * norm(tone.amp) and not carrier.nuisance:
                 apart = distance(fit.window, tone.freq, carrier.freq)
-                wanders = is_wandering(carrier) or (
-                    carrier.track >= 0 and tracks.rows[carrier.track].wandering_for > 1.3
-                )
-                tone.sideband |= (
-                    apart < 5.0 if wanders else apart < 2.5 and _has_mirror(detector, carrier, tone)
-                )
+                flanks = apart < 2.5 and _has_mirror(detector, carrier, tone)
+                tone.sideband |= flanks or (apart < 5.0 and wanders(detector, carrier))

@@ -48,6 +48,8 @@ def _carry_over(detector: Detector) -> None:
                 0 if weak else track.phase_degree,
                 0 if weak else track.envelope_degree,
             )
+            if not weak and track.strength * track.rate**2 > 100.0 + 9.0 * track.strength * track.rate_var:
+                tone.phase_degree = max(tone.phase_degree, 2)  # the drift would be significant
             if tone.phase_degree > 1:
                 tone.terms[2] = 0.25j * np.pi * track.rate
                 tone.amp *= complex(
@@ -64,7 +66,7 @@ def _expect_pulses(detector: Detector) -> None:
     fit, tracks, floor = detector.fit, detector.tracks, detector.floor
     for index in range(tracks.count):
         track = tracks.rows[index]
-        if track.keyed <= 0.0 or not is_confirmed(track) or out_of_time(detector):
+        if track.keyed <= 0.0 or not is_confirmed(track) or out_of_time(detector, 1.0):
             continue
         host, clear = -1, not is_full(fit)
         for k in range(fit.count):

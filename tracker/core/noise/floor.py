@@ -129,6 +129,13 @@ def _span(floor: Floor, sums: Floats, start: int, stop: int) -> float:
 
 
 @kernel
+def flank_power(floor: Floor, cell: int) -> float:
+    """The mean power two to five cells away, on the louder side."""
+    sums = floor.power_sums
+    return 0.25 * max(_span(floor, sums, cell - 5, cell - 1), _span(floor, sums, cell + 2, cell + 6))
+
+
+@kernel
 def _bound(mean: float, dof: float, z: float) -> float:
     """The true mean from which `mean` would lie z deviations above (Wilson and Hilferty)."""
     root = 1.0 + (3.0 * z * math.sqrt(dof) - 1.0) / (9.0 * dof)

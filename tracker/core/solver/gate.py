@@ -152,10 +152,12 @@ def fit_gate(fit: Fit, k: int, noise: float, expected: float, leeway: float) -> 
             high, low = max(high, norm(level)), min(low, norm(level))
         if attempt == 0:
             steady = share * window.n * norm(mean)
-            modulation = share * window.n * squares - steady - 0.7 * len(levels) * noise
             distant = (
                 fit.rss / window.n - share * squares
             ) / share  # louder noise elsewhere shakes the edges
+            # The floor about a keyed tone may be its own sidebands, but is not under the floor elsewhere.
+            noise = min(noise, max(distant, 0.01 * noise))
+            modulation = share * window.n * squares - steady - 0.7 * len(levels) * noise
         tone.amp = mean
         # Noise lifts the loudest block, so the high level is the mean of the loud ones.
         loud = total = 0.0
@@ -182,7 +184,7 @@ def fit_gate(fit: Fit, k: int, noise: float, expected: float, leeway: float) -> 
             break
         tone.freq += error
     tone.gate_gain = energy - steady
-    if energy == 0.0:
+    if tone.gate_gain < (tone.segments - 1) * edge_price(window) * noise and not expected or energy == 0.0:
         tone.segments = 0
         return 0.0
     for i in range(tone.segments if tone.segments > 3 else 0):
