@@ -35,7 +35,12 @@ class _LinkOnly(codegen.JITCodeLibrary):
         self._finalized = True
 
 
-def kernel(function: F) -> F:
+def inlined(function: F) -> F:
+    """A kernel for inner loops, where a call would cost more than its body."""
+    return kernel(function, inline=True)
+
+
+def kernel(function: F, inline: bool = False) -> F:
     """Make a function callable from compiled code."""
 
     @functools.cache
@@ -44,7 +49,7 @@ def kernel(function: F) -> F:
         returns = numba_type(hints.pop("return"))
         flags = compiler.Flags()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
-        flags.nrt = False
+        flags.nrt, flags.forceinline = False, inline
         flags.error_model = "numpy"
         flags.fastmath = cpu_options.FastMathOptions(_FASTMATH)
         typing_context, target = registry.cpu_target.typing_context, registry.cpu_target.target_context

@@ -10,9 +10,9 @@ import numpy as np
 
 from tracker.core.compile import kernel
 from tracker.core.criteria import curvature, penalty
-from tracker.core.noise.spectrum import Spectrum, new_spectrum, strongest, transform
+from tracker.core.noise.spectrum import Spectrum, is_peak, new_spectrum, peak_at, strongest, transform
 from tracker.core.solver.edit import add, lift, remove, settle
-from tracker.core.solver.gate import centre_amp
+from tracker.core.solver.gate import samples_on
 from tracker.core.solver.model import (
     TONE,
     Fit,
@@ -126,21 +126,21 @@ def _record(ladder: Ladder, fit: Fit) -> bool:
 def _adopt(ladder: Ladder, found: Fit) -> None:
     """Make the top rung from the detector's tones, steady and unweighted."""
     top = ladder.top
-    if found.weighted:
-        restart(top)
-        for k in range(found.count):
-            copy_row(top.tones[k], found.tones[k])
-            top.tones[k].placed = False
-        top.count = found.count
-    else:
+    plain = _is_plain(found)
+    if plain:
         copy_fit(top, found)
+    else:
+        restart(top)
+        top.count = found.count
     for k in range(top.count):
         tone = top.tones[k]
-        if not (tone.placed and is_steady(tone) and (tone.phase_degree or tone.nuisance)):
-            lift(top, k)
-            if not tone.nuisance:
-                tone.amp = centre_amp(top.window, tone)
-                make_steady(tone)
+        if not plain:
+            copy_row(tone, found.tones[k])
+            tone.amp *= samples_on(top.window, tone) / top.window.n
+            tone.placed, tone.slack = False, np.inf
+        if not tone.nuisance and not (is_steady(tone) and tone.phase_degree):
+            make_steady(tone)
+            tone.slack = np.inf
         tone.nuisance |= not in_band(ladder, tone.freq)
     settle(top)
 
@@ -233,15 +233,15 @@ def _lead(ladder: Ladder, height: int) -> tuple[float, float]:
 
 @kernel
 def _is_sure(ladder: Ladder, height: int, found: Fit) -> bool:
-    """Whether no higher rung is likely to bend more than the knee so far."""
+    """Whether no higher rung within reach is likely to bend more than the knee so far."""
     window = found.window
     if height < 2:
         return False
     last_drop = ladder.values[height - 1] - ladder.values[height]
     # Steady tones could still gain what the detector's shapes did, though not all in one rung.
-    unexplained = (
-        0.0 if found.weighted else ladder.values[height] - window.n * math.log(found.rss / window.n + 1e-300)
-    )
+    unexplained = ladder.values[height] - window.n * math.log(found.rss / window.n + 1e-300)
+    if found.weighted or _shaped(found) > 1:
+        unexplained = 0.0
     caution = 2.0 if window.n <= _SHORT_WINDOW else 0.7
     return _lead(ladder, height)[0] > caution * max(last_drop, _noise_drop(window, height)) + 0.5 * max(
         unexplained, 0.0
@@ -249,8 +249,21 @@ def _is_sure(ladder: Ladder, height: int, found: Fit) -> bool:
 
 
 @kernel
+def _insert(energies: Floats, count: int, energy: float) -> int:
+    i = count
+    while i and energies[i - 1] < energy:
+        energies[i] = energies[i - 1]
+        i -= 1
+    energies[i] = energy
+    return count + 1
+
+
+@kernel
 def _estimate(ladder: Ladder, fit: Fit, spectrum: Spectrum, found: Fit) -> bool:
-    """Fill in the ladder from the tones' own energies and the next peak. True if its knee is beyond doubt."""
+    """Fill in the ladder with no further fit, from the energies of the tones and of the residual's peaks.
+
+    True if that settles the knee: it is beyond doubt, or no few rungs more would make it so.
+    """
     window, energies = fit.window, ladder.energies
     count, closest = 0, np.inf
     for k in range(fit.count):
@@ -258,36 +271,51 @@ def _estimate(ladder: Ladder, fit: Fit, spectrum: Spectrum, found: Fit) -> bool:
         for other in range(k):
             closest = min(closest, distance(window, tone.freq, fit.tones[other].freq))
         if not tone.nuisance and in_band(ladder, tone.freq):
-            i = count
-            while i and energies[i - 1] < tone.energy:
-                energies[i] = energies[i - 1]
-                i -= 1
-            energies[i], count = tone.energy, count + 1
-    if count >= ladder.max_order or closest < 1.5:
+            count = _insert(energies, count, tone.energy)
+    tones, weakest = count, energies[count - 1] if count else np.inf
+    if tones >= ladder.max_order or (closest < 1.5 and _shaped(found) <= 1):
         return False
-    _set_rung(ladder, count, fit.rss)
-    for q in range(count, 0, -1):
-        _set_rung(ladder, q - 1, ladder.rss[q] + energies[q - 1])
+    # Loud noise elsewhere, or what a tone that moves has left, may come before the weaker tones.
     peak = strongest(spectrum, ladder.band_centre, ladder.band_reach, np.inf)[1]
-    _set_rung(ladder, count + 1, max(fit.rss - peak, 0.1 * fit.rss))
-    ladder.height = count + 1
-    if count == 0:
+    least, left = max(min(peak, weakest), 0.1 * peak), fit.rss
+    for point in range(spectrum.points if peak > weakest else 0):
+        if (
+            spectrum.power[point + 1] > 0.8 * least
+            and is_peak(spectrum, point)
+            and count < ladder.max_order - 1
+        ):
+            freq, power = peak_at(spectrum, point)
+            if least < power < 0.9 * left and in_band(ladder, freq):
+                count, left = _insert(energies, count, power), left - power
+    count = _insert(energies, count, min(least, 0.9 * left))
+    rss = left - min(least, 0.9 * left)
+    for q in range(count, -1, -1):
+        _set_rung(ladder, q, rss)
+        rss += energies[q - 1] if q else 0.0
+    ladder.height = count
+    if tones == 0:
         # With no tone there is no knee to find, only whether MDL would take the first rung.
         drop = (0.5 if window.real else 1.0) * (ladder.values[0] - ladder.values[1])
         if window.n <= _SHORT_WINDOW:
             return ladder.values[0] - ladder.values[1] < _noise_drop(window, 1)
         return abs(drop / penalty(1, window.n, 3.0) - 1.0) > 0.02
-    first, second = _lead(ladder, count + 1)
-    leakage = 2.0 * window.n / closest
-    return first - second > leakage and _is_sure(ladder, count + 1, found)
+    if count > tones + _MORE_RUNGS or _shaped(found) > 1:
+        return True
+    first, second = _lead(ladder, count)
+    return first - second > 0.7 * window.n / closest and _is_sure(ladder, count, found)
+
+
+@kernel
+def _shaped(fit: Fit) -> int:
+    count = 0
+    for k in range(fit.count):
+        count += not is_steady(fit.tones[k])
+    return count
 
 
 @kernel
 def _is_plain(fit: Fit) -> bool:
-    for k in range(fit.count):
-        if not is_steady(fit.tones[k]):
-            return False
-    return not fit.weighted
+    return not fit.weighted and _shaped(fit) == 0
 
 
 @kernel

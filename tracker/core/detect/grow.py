@@ -18,6 +18,7 @@ _LEAST_OF_BLOCK = 0.33
 """The usual least of a block's cells, over their mean."""
 _COMB = 4.5
 """Peaks this far over the rough floor are tried when they come in numbers: a dense comb shows no more."""
+_TOWERING = 25.0
 _LOBE_BINS = 2.5
 _KEYING_BINS = 20.0
 
@@ -71,10 +72,27 @@ def _list_if_sunken(detector: Detector, count: int, cell: int) -> int:
     floor, spectrum = detector.floor, detector.spectrum
     flanks = flank_power(floor, cell)
     for point in range(2 * cell, min(2 * cell + 2, spectrum.points)):
-        if spectrum.power[point + 1] > 25.0 * max(flanks, detector.least_noise) and is_peak(spectrum, point):
+        if spectrum.power[point + 1] > _TOWERING * max(flanks, detector.least_noise) and is_peak(
+            spectrum, point
+        ):
             freq, power = peak_at(spectrum, point)
             count = _insert_peak(detector, count, freq, power, max(flanks, detector.least_noise))
     return count
+
+
+@kernel
+def _may_hold_peaks(detector: Detector, limit: float) -> bool:
+    """A quick, vectorised no for the usual window."""
+    floor = detector.floor
+    points, inverse_shape, sums, count = detector.spectrum.power, floor.inverse_shape, floor.power_sums, 0
+    for cell in range(floor.cells - 1):
+        count += max(points[2 * cell + 1], points[2 * cell + 2]) * inverse_shape[cell] > limit
+    if floor.lowest < 0.5:
+        for i in range(floor.cells - 10):
+            flanks = 0.25 * max(sums[i + 4] - sums[i], sums[i + 11] - sums[i + 7])
+            count += floor.power[i + 5] > 0.4 * _TOWERING * flanks
+    last = floor.cells - 1
+    return count > 0 or max(points[2 * last + 1], points[2 * last + 2]) * inverse_shape[last] > limit
 
 
 @kernel
@@ -86,6 +104,8 @@ def _list_peaks(detector: Detector) -> int:
     calm_limit = -0.7 * floor.level * dof * math.expm1(-threshold / dof)
     if detector.busy:
         _rough_floor(detector)
+    elif not _may_hold_peaks(detector, calm_limit):
+        return 0
     count, least = 0, _COMB if detector.bold else 0.8 * threshold
     for block in range(block_count(floor)):
         rough = detector.rough[block] if detector.busy else np.inf

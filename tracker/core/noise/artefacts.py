@@ -76,7 +76,7 @@ def blank_clicks(fit: Fit) -> bool:
     if runs:
         for i in range(n):
             if power[i] > limit:
-                fit.weight[i] = 0.0
+                fit.weight[i] = fit.re[i] = fit.im[i] = 0.0
         fit.weighted = True
         _reweigh(fit)
     return runs > 0

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from tracker.core.compile import kernel
+from tracker.core.compile import inlined, kernel
 from tracker.core.noise.spectrum import Spectrum
 from tracker.core.solver.model import Fit, fill
 from tracker.core.state import Floats, Ints, State
@@ -96,7 +96,7 @@ def cell_of(floor: Floor, freq: float) -> int:
     return wrap_cell(floor, int(np.rint(0.5 * freq * floor.spectrum.per_bin)))
 
 
-@kernel
+@inlined
 def wrap_cell(floor: Floor, cell: int) -> int:
     if 0 <= cell < floor.cells:
         return cell
@@ -115,7 +115,7 @@ def _accumulate(floor: Floor) -> None:
         ratio_sums[i + 1], power_sums[i + 1], room_sums[i + 1] = a, b, c
 
 
-@kernel
+@inlined
 def _span(floor: Floor, sums: Floats, start: int, stop: int) -> float:
     """The sum of cells start to stop - 1, round the circle for complex samples."""
     cells = floor.cells
@@ -135,7 +135,7 @@ def flank_power(floor: Floor, cell: int) -> float:
     return 0.25 * max(_span(floor, sums, cell - 5, cell - 1), _span(floor, sums, cell + 2, cell + 6))
 
 
-@kernel
+@inlined
 def _bound(mean: float, dof: float, z: float) -> float:
     """The true mean from which `mean` would lie z deviations above (Wilson and Hilferty)."""
     root = 1.0 + (3.0 * z * math.sqrt(dof) - 1.0) / (9.0 * dof)
@@ -177,7 +177,7 @@ def _widest_mean(
                 if room * floor.cell_dof > 2.0:
                     half = _span(floor, ratios, start, stop) / room
                     low = max(low, _bound(half, room * floor.cell_dof, z + 0.5))
-        reach *= 2
+        reach *= 2 if reach < 16 else 4
 
 
 @kernel
@@ -260,26 +260,34 @@ def survey(floor: Floor, fit: Fit) -> None:
         floor.surprised |= floor.odd[block] > 0
 
 
+@inlined
+def _extreme_of_five(floor: Floor, values: Floats, cell: int, sign: float) -> float:
+    most = -np.inf
+    for step in range(-2, 3):
+        most = max(most, sign * values[wrap_cell(floor, cell + step)])
+    return sign * most
+
+
 @kernel
 def _smooth(floor: Floor) -> None:
     """Make the shape from the average, without its peaks under five cells wide: those are missed tones."""
     average, least, weighted, weights = floor.average, floor.shape, floor.ratio, floor.room
     for cell in range(floor.cells):
-        least[cell] = average[cell]
-        for step in range(-2, 3):
-            least[cell] = min(least[cell], average[wrap_cell(floor, cell + step)])
+        least[cell] = _extreme_of_five(floor, average, cell, -1.0)
     for cell in range(floor.cells):
-        opened = 0.0
-        for step in range(-2, 3):
-            opened = max(opened, least[wrap_cell(floor, cell + step)])
+        opened = _extreme_of_five(floor, least, cell, 1.0)
         weights[cell] = 0.7 * floor.seen[cell] + 0.1
         # The least of noisy values is low, and the more so the fewer windows they average.
         weighted[cell] = weights[cell] * opened * (1.0 + 0.7 / math.sqrt(floor.seen[cell]))
     _accumulate(floor)
     mean = floor.ratio_sums[floor.cells] / floor.room_sums[floor.cells]
     floor.lowest = 1.0
+    due = 0
+    level = dof = 0.0
     for cell in range(floor.cells):
-        level, dof = _widest_mean(floor, floor.ratio_sums, cell, 1, 3.0, 0.0)
+        if cell == due:  # a wide mean serves a few cells
+            level, dof = _widest_mean(floor, floor.ratio_sums, cell, 1, 3.0, 0.0)
+            due += min(1 + int(dof / (8.0 * floor.cell_dof * weights[cell])), BLOCK)
         floor.shape[cell] = max(level / mean, 1e-12)
         floor.inverse_shape[cell] = 1.0 / floor.shape[cell]
         floor.shape_dof[cell] = np.inf if dof > 0.99 * floor.cell_dof * floor.room_sums[floor.cells] else dof

@@ -102,10 +102,21 @@ def count_above(values: Floats, limit: float) -> int:
 
 
 @kernel
+def _greatest(values: Floats) -> float:
+    """Positive floats order as their bits do, and a maximum of integers vectorises."""
+    bits, most = values.view(np.int64), 0
+    for i in range(len(bits)):
+        most = max(most, bits[i])
+    return np.int64(most).view(np.float64)
+
+
+@kernel
 def strongest(spectrum: Spectrum, centre: float, reach: float, ceiling: float) -> tuple[float, float]:
     """Frequency and power of the highest peak under `ceiling` within `reach` bins of `centre`; or power 0."""
     power = spectrum.power[1:]
     best_freq, best = centre, 0.0
+    if ceiling == np.inf and 2.0 * reach >= spectrum.window.n * (0.5 if spectrum.window.real else 1.0):
+        best = 0.999 * _greatest(power[: spectrum.points])  # the whole band is searched, so start high
     for start in range(0, spectrum.points, 32):
         stop = min(start + 32, spectrum.points)
         if count_above(power[start:stop], 0.8 * best):

@@ -2,14 +2,14 @@
 
 import math
 
-from tracker.core.compile import kernel
+from tracker.core.compile import inlined, kernel
 from tracker.core.solver.model import Window
 from tracker.core.state import Floats
 
 _RIDGE = 1e-11
 
 
-@kernel
+@inlined
 def _dot(a: Floats, b: Floats, length: int) -> float:
     # Two sums in a loop of stride two: these are too short to repay a vector loop's set-up.
     even = odd = 0.0

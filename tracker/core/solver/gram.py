@@ -7,36 +7,56 @@ leave out couplings that are weak and dear to compute.
 
 import numpy as np
 
-from tracker.core.compile import kernel
-from tracker.core.solver.model import LEGENDRE, Fit, Tone, Window, drift, is_steady, offset_between
+from tracker.core.compile import inlined, kernel
+from tracker.core.solver.model import (
+    LEGENDRE,
+    TABLE_STEPS,
+    Fit,
+    Tone,
+    Window,
+    drift,
+    is_steady,
+    offset_between,
+)
 from tracker.core.solver.waves import moments
 from tracker.core.state import Complexes
 
 _COUPLED_BINS = 6.0
-_SERIES_BELOW = 0.05
+_SERIES_BELOW = 0.03
+
+
+@inlined
+def _dirichlet(window: Window, whole: complex, part: complex, out: Complexes) -> None:
+    """Sums of u^m exp(j pi spacing u), m = 0, 1, 2, given exp(j pi spacing) and exp(j pi spacing / n)."""
+    n, cosecant = window.n, 1.0 / part.imag
+    cotangent = part.real * cosecant / n
+    value = whole.imag * cosecant
+    slope = whole.real * cosecant - value * cotangent
+    out[0], out[1], out[2] = (
+        value,
+        complex(0.0, -slope),
+        value * (1.0 - 1.0 / (n * n)) + 2.0 * cotangent * slope,
+    )
 
 
 @kernel
-def _dirichlet(window: Window, spacing: float, whole: complex, part: complex, out: Complexes) -> None:
-    """Sums of u^m exp(j pi spacing u), m = 0, 1, 2, given exp(j pi spacing) and exp(j pi spacing / n)."""
-    n = window.n
+def _tabulated(window: Window, spacing: float, tapered: bool, out: Complexes) -> None:
+    """The same sums by Taylor's series from a table: under the taper, or where the closed form divides by 0."""
     wrapped = offset_between(window, spacing, 0.0)
-    x = np.pi * wrapped
-    if abs(x) < _SERIES_BELOW:
-        sums = window.power_sums[0]
-        sign = -1.0 if int(np.rint((spacing - wrapped) / n)) * (n - 1) % 2 else 1.0
-        value = sign * (
-            sums[0] - x * x * (sums[2] / 2.0 - x * x * (sums[4] / 24.0 - x * x * sums[6] / 720.0))
-        )
-        slope = -sign * x * (sums[2] - x * x * (sums[4] / 6.0 - x * x * sums[6] / 120.0))
-        bend = -sign * (sums[2] - x * x * (sums[4] / 2.0 - x * x * sums[6] / 24.0))
-    else:
-        cosecant = 1.0 / part.imag
-        cotangent = part.real * cosecant / n
-        value = whole.imag * cosecant
-        slope = whole.real * cosecant - value * cotangent
-        bend = -value * (1.0 - 1.0 / (n * n)) - 2.0 * cotangent * slope
-    out[0], out[1], out[2] = value, complex(0.0, -slope), -bend
+    row = int(np.rint(abs(wrapped) * TABLE_STEPS))
+    if row >= len(window.taper_table):
+        out[0] = out[1] = out[2] = 0.0
+        return
+    sign = -1.0 if int(np.rint((spacing - wrapped) / window.n)) * (window.n - 1) % 2 else 1.0
+    step = 1j * np.pi * (abs(wrapped) - row / TABLE_STEPS)
+    for m in range(3):
+        total = 0.0j
+        for k in range(6, -1, -1):
+            term = (
+                window.n * window.taper_table[row, m + k] if row else window.power_sums[int(tapered), m + k]
+            )
+            total = term + total * step * (1.0 / (k + 1))
+        out[m] = sign * (total if wrapped > 0.0 else total.conjugate())
 
 
 @kernel
@@ -53,8 +73,8 @@ def half_width(tone: Tone) -> float:
     return 0.5 * abs(drift(tone)) + 0.5 * bend + 0.5 * tone.segments
 
 
-@kernel
-def products(fit: Fit, k: int, other: int, mirror: bool) -> None:
+@inlined
+def _products(fit: Fit, k: int, other: int, mirror: bool) -> None:
     """Fill a row of `gram` with sums of u^m conj(wave_k) wave_other; or wave_k wave_other, for the mirror."""
     window = fit.window
     first, second = fit.tones[window.members[k]], fit.tones[window.members[other]]
@@ -64,11 +84,14 @@ def products(fit: Fit, k: int, other: int, mirror: bool) -> None:
     if k == other and not mirror and first.envelope_degree == 0 and first.segments == 0:
         for m in range(top + 1):
             out[m] = window.power_sums[int(fit.tapered), m]
-    elif is_steady(first) and is_steady(second) and not fit.tapered:
+    elif is_steady(first) and is_steady(second):
+        if fit.tapered or abs(offset_between(window, spacing, 0.0)) < _SERIES_BELOW:
+            _tabulated(window, spacing, fit.tapered, out)
+            return
         whole, part = window.phasors[k, 0], window.phasors[k, 1]
         if not mirror:
             whole, part = whole.conjugate(), part.conjugate()
-        _dirichlet(window, spacing, whole * window.phasors[other, 0], part * window.phasors[other, 1], out)
+        _dirichlet(window, whole * window.phasors[other, 0], part * window.phasors[other, 1], out)
     elif abs(offset_between(window, spacing, 0.0)) < _COUPLED_BINS + half_width(first) + half_width(second):
         moments(fit, window.wave_re[other], window.wave_im[other], k, -1.0 if mirror else 1.0, top, out)
     else:
@@ -76,7 +99,7 @@ def products(fit: Fit, k: int, other: int, mirror: bool) -> None:
             out[m] = 0.0
 
 
-@kernel
+@inlined
 def in_basis(sums: Complexes, i: int, j: int) -> complex:
     """Turn sums of u^m x into the sum of P_i P_j x."""
     total = sums[i + j]
@@ -113,6 +136,12 @@ def own_parameters(fit: Fit, k: int, linear: bool) -> int:
     return 0 if linear else tone.phase_degree + tone.envelope_degree
 
 
+@inlined
+def _row(direct: Complexes, mirrored: Complexes, real: bool, direction: complex, i: int, j: int) -> complex:
+    entry = direction.conjugate() * in_basis(direct, i, j)
+    return 0.5 * (entry + direction * in_basis(mirrored, i, j)) if real else entry
+
+
 @kernel
 def gauss_newton(fit: Fit, size: int, linear: bool) -> None:
     """Fill the lower triangle of `hessian`, for the parameters as listed."""
@@ -125,16 +154,20 @@ def gauss_newton(fit: Fit, size: int, linear: bool) -> None:
         start_other = 2 * size
         for other in range(k + 1):
             own_other = own_parameters(fit, other, linear)
-            products(fit, k, other, False)
+            _products(fit, k, other, False)
             if real:
-                products(fit, k, other, True)
+                _products(fit, k, other, True)
+            # With conj(direction_p) and the sums folded into one number, an entry is Re(that times direction_q).
             for i in range(-2, own_k):
                 p = 2 * k + 2 + i if i < 0 else start_k + i
-                for j in range(-2, i + 1 if other == k else own_other):
-                    q = 2 * other + 2 + j if j < 0 else start_other + j
-                    entry = direction[p].conjugate() * in_basis(direct, degree[p], degree[q])
-                    if real:
-                        entry = 0.5 * (entry + direction[p] * in_basis(mirrored, degree[p], degree[q]))
-                    hessian[max(p, q), min(p, q)] = (entry * direction[q]).real
+                left, m = direction[p], degree[p]
+                both = _row(direct, mirrored, real, left, m, 0)
+                if p >= 2 * other:
+                    hessian[p, 2 * other] = both.real
+                if p > 2 * other:
+                    hessian[p, 2 * other + 1] = -both.imag
+                for q in range(start_other, start_other + (i + 1 if other == k else own_other)):
+                    entry = _row(direct, mirrored, real, left, m, degree[q]) * direction[q]
+                    hessian[max(p, q), min(p, q)] = entry.real
             start_other += own_other
         start_k += own_k

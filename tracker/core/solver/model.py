@@ -9,11 +9,12 @@ where P_m(u) = u^m - LEGENDRE[m] u^(m - 2) are nearly orthogonal. The real parts
 The paper's tone has no shape and no gate.
 """
 
+import functools
 from typing import Annotated, Any
 
 import numpy as np
 
-from tracker.core.compile import kernel
+from tracker.core.compile import inlined, kernel
 from tracker.core.state import Complexes, Complexes2D, Floats, Floats2D, Ints, State, clear_row, copy_row
 
 MAX_DEGREE = 4
@@ -22,6 +23,8 @@ MAX_GROUP = 24
 """The most tones that one Newton step moves together."""
 LEGENDRE = (0.0, 0.0, 1 / 3, 3 / 5, 6 / 7)
 TAPERED_SHARE = 0.25
+TABLE_STEPS = 8
+"""Rows of `taper_table` per bin."""
 
 TONE = np.dtype(
     [
@@ -75,6 +78,8 @@ class Window(State):
     """Anything weaker is rounding."""
     u: Floats
     taper: Floats
+    taper_table: Complexes2D
+    """[row, m]: the mean of taper u^m exp(j pi spacing u), for spacings as far as it matters."""
     taper_noise: float
     taper_spread: float
     """What the taper multiplies the noise, and a frequency's variance, by beyond what its weights suggest."""
@@ -125,9 +130,24 @@ class Fit(State):
     tapered: bool
 
 
+def _times(n: int) -> np.ndarray:
+    return (np.arange(n) - (n - 1) / 2) / (n / 2)
+
+
+def _tukey(u: np.ndarray) -> np.ndarray:
+    return np.sin(np.pi / 2 * np.minimum((1 - np.abs(u)) / TAPERED_SHARE, 1)) ** 2
+
+
+@functools.cache
+def _taper_table() -> np.ndarray:
+    u = _times(256)  # the taper is smooth, so these means hold for any length
+    waves = np.exp(1j * np.pi * np.outer(np.arange(16 * TABLE_STEPS) / TABLE_STEPS, u))
+    return (waves * _tukey(u)) @ np.vander(u, 2 * MAX_DEGREE + 1, increasing=True) / len(u)
+
+
 def new_window(n: int, real: bool, capacity: int) -> Window:
-    u = (np.arange(n) - (n - 1) / 2) / (n / 2)
-    taper = np.sin(np.pi / 2 * np.minimum((1 - np.abs(u)) / TAPERED_SHARE, 1)) ** 2
+    u = _times(n)
+    taper = _tukey(u)
     power_sums, term = np.zeros((2, 2 * MAX_DEGREE + 1)), np.ones(n)
     for m in range(0, 2 * MAX_DEGREE + 1, 2):
         power_sums[:, m] = term.sum(), (term * taper).sum()
@@ -144,6 +164,7 @@ def new_window(n: int, real: bool, capacity: int) -> Window:
         im=im,
         u=u,
         taper=taper,
+        taper_table=_taper_table(),
         taper_noise=(noise := taper.sum() / (taper * taper).sum()),
         taper_spread=noise * ((taper * u) ** 2).sum() / power_sums[1, 2],
         power_sums=power_sums,
@@ -259,7 +280,7 @@ def drift(tone: Tone) -> float:
     return 4.0 / np.pi * tone.terms[2].imag
 
 
-@kernel
+@inlined
 def offset_between(window: Window, freq: float, other: float) -> float:
     """freq - other, the short way round."""
     difference = freq - other
@@ -268,7 +289,7 @@ def offset_between(window: Window, freq: float, other: float) -> float:
     return difference
 
 
-@kernel
+@inlined
 def distance(window: Window, freq: float, other: float) -> float:
     return abs(offset_between(window, freq, other))
 

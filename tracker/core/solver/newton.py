@@ -95,16 +95,24 @@ def _plan_step(fit: Fit, size: int, count: int, reach: float) -> tuple[float, fl
 
 
 @kernel
-def _take_step(fit: Fit, size: int, count: int) -> float:
-    """Apply `step`, and return the largest relative change of an amplitude, squared."""
-    window = fit.window
-    change = 0.0
+def _remainder(fit: Fit, size: int) -> float:
+    """The energy that `step` will miss because it is linear, for tones that are well apart."""
+    window, total, p = fit.window, 0.0, 2 * size
     for k in range(size):
         tone = fit.tones[window.members[k]]
-        step = complex(window.step[2 * k], window.step[2 * k + 1])
-        tone.amp += step
-        if top_degree(tone) and norm(step) > change * norm(tone.amp):
-            change = norm(step) / norm(tone.amp)
+        bend = 0.0
+        for _ in range(tone.phase_degree + tone.envelope_degree):
+            bend, p = bend + window.step[p] ** 2, p + 1
+        resize = window.step[2 * k] ** 2 + window.step[2 * k + 1] ** 2
+        total += window.hessian[2 * k, 2 * k] * bend * (0.5 * resize + 0.1 * bend * norm(tone.amp))
+    return total
+
+
+@kernel
+def _take_step(fit: Fit, size: int, count: int) -> None:
+    window = fit.window
+    for k in range(size):
+        fit.tones[window.members[k]].amp += complex(window.step[2 * k], window.step[2 * k + 1])
     term = 0
     for p in range(2 * size, count):
         tone = fit.tones[window.members[window.owner[p]]]
@@ -118,7 +126,6 @@ def _take_step(fit: Fit, size: int, count: int) -> float:
         else:
             tone.freq += window.step[p] / np.pi
     _subtract_group(fit, size, count > 2 * size)
-    return change
 
 
 @kernel
@@ -223,17 +230,15 @@ def refine(fit: Fit, size: int) -> None:
         rss, allowed = fit.rss, max(1.0, _cancellation(fit, size)) if crowded and fit.restrained else np.inf
         for k in range(size):
             copy_row(window.before[k], fit.tones[window.members[k]])
-        change = _take_step(fit, size, count) + length * length
+        left = np.inf if damped or crowded else _remainder(fit, size) + (0.0 if exact else 1e-3 * gain)
+        _take_step(fit, size, count)
         if rss - fit.rss < 0.7 * gain:
             # Close tones lie in a curved valley, whose floor the amplitudes must find again.
             _project(fit, size)
             _solve_amplitudes(fit, size)
-            factored, change = False, 1.0
+            factored, left = False, np.inf
         if fit.rss < rss and (allowed == np.inf or _cancellation(fit, size) <= allowed):
-            # What is left after a Newton step is of second order in the step, where the Hessian is exact.
-            left = (rss - fit.rss) * (
-                1.0 if damped or crowded else min(1.0, change + (0.0 if exact else 0.01))
-            )
+            left = min(left, rss - fit.rss)
             reach = min(_MAX_REACH, max(reach, 2.0 * length))
             if left < tolerance(fit):
                 break
@@ -241,7 +246,7 @@ def refine(fit: Fit, size: int) -> None:
             for k in range(size):
                 copy_row(fit.tones[window.members[k]], window.before[k])
             _subtract_group(fit, size, True)
-            reach = 0.25 * length
+            reach, left = 0.25 * length, gain
             if reach < 1e-12 or (allowed < np.inf and _cancellation(fit, size) > 0.7):
                 left = 0.0
                 break

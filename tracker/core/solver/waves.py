@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tracker.core.compile import kernel
+from tracker.core.compile import inlined, kernel
 from tracker.core.solver.model import LEGENDRE, Fit, Tone, Window
 from tracker.core.state import Complexes, Floats
 
@@ -14,12 +14,12 @@ _EXP = tuple(1 / math.factorial(k) for k in range(8))
 Octet = tuple[float, float, float, float, float, float, float, float]
 
 
-@kernel
+@inlined
 def _series(c: Octet, x: float) -> float:
     return c[0] + x * (c[1] + x * (c[2] + x * (c[3] + x * (c[4] + x * (c[5] + x * (c[6] + x * c[7]))))))
 
 
-@kernel
+@inlined
 def cis(turns: float) -> complex:
     """exp(2 pi j turns), to 1e-14. Unlike the library's sine, it vectorises."""
     quarter = 0.5 * np.pi * (turns - np.rint(turns))
@@ -28,7 +28,7 @@ def cis(turns: float) -> complex:
     return z * z
 
 
-@kernel
+@inlined
 def _exp(x: float) -> float:
     """exp(x), to 1e-9 for |x| < 4, and vectorisable. The fit uses the same function throughout."""
     y = _series(_EXP, x / 64.0)
@@ -37,7 +37,7 @@ def _exp(x: float) -> float:
     return (y * y) * (y * y)
 
 
-@kernel
+@inlined
 def _rotate(re: Floats, im: Floats, from_re: Floats, from_im: Floats, z: complex) -> None:
     for i in range(len(re)):
         a, b = from_re[i], from_im[i]
