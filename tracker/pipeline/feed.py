@@ -22,8 +22,8 @@ _POLL_S = 0.05
 _STEP_S = 0.05
 _STEP_SAMPLES = 2**18
 # Of the lag allowed, waiting in the backlog takes this share. A step spends the rest in the analysis, the
-# sinks' queue and the sinks, so it is kept to a small part of it.
-_WAIT_SHARE, _STEP_SHARE = 0.6, 0.05
+# sinks' queue and the sinks, and may cost 30 times the one before when tones change, so it is kept short.
+_WAIT_SHARE, _STEP_SHARE = 0.6, 0.01
 
 
 class Step(NamedTuple):

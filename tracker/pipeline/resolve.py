@@ -66,5 +66,5 @@ def _fitted_to_length(settings: Settings, info: StreamInfo, length: int, whole: 
             f"{info.name} is too long for --window all, which takes up to {MAX_WINDOW:,} samples: "
             "give a number of samples or a time"
         )
-    default = settings.for_stream(None, info.center_hz).window
+    default = settings.for_stream(info.real, info.center_hz).window
     return replace(settings, window=length) if whole or (default or 0) > length else settings

@@ -18,7 +18,7 @@ from tracker.sinks.base import Sink
 
 _STATUS_S = 1.0
 _SNAPSHOT_S = 1 / 15
-_SNAPSHOTS_PER_FILE = 400
+_SHORT_FILE_WINDOWS = 4000
 _OVERLOAD_NOTICE_S = 60.0
 
 
@@ -45,7 +45,10 @@ class Runner:
         self._snapshot_sample = 0
         info = feed.source.info
         if self._snapshots and (length := info.length or info.estimated_length):
-            feed.longest_step = max(feed.analysis.hop, length // _SNAPSHOTS_PER_FILE)
+            # A file may be over before the clock asks for a snapshot. Each costs about a millisecond, so
+            # a fine waterfall is for short files, where speed is of no concern.
+            hop = feed.analysis.hop
+            feed.longest_step = max(hop, length // (400 if length <= _SHORT_FILE_WINDOWS * hop else 128))
 
     def run(self) -> End:
         """Raises the first error of any thread, once the sinks that still work have been finished."""

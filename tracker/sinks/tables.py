@@ -70,6 +70,7 @@ class ParquetSink(FileSink):
         self._gatherer = Gatherer(self._write_group, seconds=600, rows=1 << 17)
         self._full_ladder = False
         self._writer: Any = None
+        self._table(Results())  # Arrow imports pandas with its first array: not while live samples wait
 
     def start(self, header: Header) -> None:
         super().start(header)
