@@ -31,7 +31,7 @@ from tracker.core.tracks import match
 
 _TERM_ENERGY = (1.0, 1 / 3, 4 / 45, 4 / 175, 64 / 11025)
 """The mean square of each polynomial."""
-_TRUE_KEYING = 0.9
+_TRUE_KEYING = 0.95
 _MORE_TONES, _SMOOTH, _KEYED = range(3)
 
 
@@ -162,7 +162,7 @@ def contest(detector: Detector, host: int, rival: int, noise: float) -> bool:
     centre = fit.tones[host].freq
     least, changed = score(detector, centre, noise) - 0.5, False
     fine = fit.tolerance
-    fit.tolerance = max(fine, 0.05 * noise * fit.window.n / (fit.rss + 1e-300))
+    fit.tolerance = 20.0 * fine
     if rival >= 0:
         host = _absorb(detector, host, rival)
     copy_fit(origin, fit)

@@ -12,7 +12,7 @@ from tracker.core.noise.floor import Floor, floor_at, new_floor, significance
 from tracker.core.noise.spectrum import Spectrum, energy_near, new_spectrum, transform
 from tracker.core.solver.gate import edge_price, noise_while_on, samples_on
 from tracker.core.solver.gram import half_width
-from tracker.core.solver.model import Fit, Tone, Window, distance, new_fit, norm
+from tracker.core.solver.model import Fit, Tone, Window, distance, is_steady, new_fit, norm
 from tracker.core.state import Floats, State
 from tracker.core.tracks import (
     DOUBT_LIMIT,
@@ -114,16 +114,22 @@ def gate_price(detector: Detector, tone: Tone) -> float:
 
 
 @kernel
-def _price(detector: Detector, tone: Tone) -> float:
-    price = min(detector.threshold, _NEIGHBOUR_PRICE)
-    if tone.track >= 0 and is_established(detector.tracks.rows[tone.track]):
-        price *= 0.5
+def _shape_price(detector: Detector, tone: Tone) -> float:
+    price = gate_price(detector, tone)
     for degree in range(2, tone.phase_degree + 1):
         price += term_price(detector, tone, degree, False)
     for degree in range(1, tone.envelope_degree + 1):
         price += term_price(detector, tone, degree, True)
     # A steep envelope is a rarer thing than the beat of two tones, which it can pass for.
-    return price + min(3.0 * tone.terms[1].real ** 2, 8.0) + gate_price(detector, tone)
+    return price + min(3.0 * tone.terms[1].real ** 2, 8.0)
+
+
+@kernel
+def _price(detector: Detector, tone: Tone) -> float:
+    established = tone.track >= 0 and is_established(detector.tracks.rows[tone.track])
+    return (0.5 if established else 1.0) * min(detector.threshold, _NEIGHBOUR_PRICE) + _shape_price(
+        detector, tone
+    )
 
 
 @kernel
@@ -185,10 +191,12 @@ def weigh(detector: Detector, tone: Tone) -> None:
         window, on = detector.fit.window, samples_on(detector.fit.window, tone)
         # A burst of noise must not pass for a burst of tone.
         noise *= max(1.0, noise_while_on(detector.fit, tone))
-        energy = max(energy - gate_price(detector, tone) * noise, 0.0)
         unseen = norm(tone.amp) * on > 8.0 * window.energy  # under the taper's edge, any amplitude fits
+        unseen |= window.real and tone.freq * on < 2.0 * window.n  # under two cycles make no tone
         if unseen or (on < _SHORTEST_BURST and not _is_expected_pulse(detector, tone)):
             energy = 0.0
+    if not is_steady(tone):
+        energy = max(energy - _shape_price(detector, tone) * noise, 0.0)
     tone.significance = significance(energy, noise, dof)
 
 
@@ -210,11 +218,11 @@ def is_held(detector: Detector, tone: Tone) -> bool:
     track = detector.tracks.rows[tone.track]
     # One frequency was looked at, not the whole band, so less is proof enough.
     enough = detector.known_threshold + (0.0 if track.present else 2.0)
-    near = distance(detector.fit.window, tone.freq, track.freq) < 0.4 + half_width(tone)
-    if tone.significance > enough and near:
+    off = distance(detector.fit.window, tone.freq, track.freq) - half_width(tone)
+    if tone.significance > enough and off < (0.8 if is_intermittent(track) else 0.4):
         return True
     if not track.present or tone.segments:  # one that comes and goes is likely to be back
-        return is_intermittent(track) and presence(track, tone.energy / tone.floor) > 1.5 and near
+        return is_intermittent(track) and presence(track, tone.energy / tone.floor) > 0.5 and off < 0.8
     return doubt_after(detector.tracks, track, tone.energy / tone.floor) < DOUBT_LIMIT
 
 

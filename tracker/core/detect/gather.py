@@ -3,7 +3,7 @@
 import numpy as np
 
 from tracker.core.compile import kernel
-from tracker.core.detect.detector import Detector
+from tracker.core.detect.detector import Detector, wanders
 from tracker.core.noise.spectrum import count_above, point_of
 from tracker.core.solver.edit import add
 from tracker.core.solver.gram import half_width
@@ -28,10 +28,6 @@ def gather(detector: Detector) -> None:
     sums, power, inverse_shape = detector.gathered, spectrum.power, floor.inverse_shape
     scale, ceiling = 1.0 / max(floor.level, detector.least_noise / floor.lowest), detector.threshold + 2.0
     novelty = tracks.novelty
-    for k in range(fit.count):  # a tone found now and then must not hide from the sum by being subtracted
-        tone = fit.tones[k]
-        if not tone.nuisance:
-            power[point_of(spectrum, tone.freq) + 1] += tone.energy
     for cell in range(spectrum.points // 2):
         on = power[2 * cell + 1] * inverse_shape[cell] * scale
         between = power[2 * cell + 2] * min(inverse_shape[cell], inverse_shape[cell + 1]) * scale
@@ -39,10 +35,15 @@ def gather(detector: Detector) -> None:
         sums[2 * cell + 1] = max(0.0, sums[2 * cell + 1] + novelty * (min(between, ceiling) - _DRAIN))
     for k in range(fit.count):
         tone = fit.tones[k]
-        if tone.nuisance or (not tone.latent and is_known(tracks.rows[tone.track])):
-            reach = 1.5 if is_steady(tone) else 4.0 + 2.0 * half_width(tone)
+        if tone.nuisance or (tone.track >= 0 and is_known(tracks.rows[tone.track]) and not tone.latent):
+            # Nothing faint is to be trusted in the skirt of a tone that changes.
+            reach = (
+                16.0 if wanders(detector, tone) else 1.5 if is_steady(tone) else 4.0 + 2.0 * half_width(tone)
+            )
             for step in range(-int(reach * spectrum.per_bin), int(reach * spectrum.per_bin) + 1):
                 sums[point_of(spectrum, tone.freq + step / spectrum.per_bin)] = 0.0
+        else:  # a tone found now and then must not hide from the sum by being subtracted
+            sums[point_of(spectrum, tone.freq)] += novelty * min(tone.energy / tone.floor, ceiling)
 
 
 @kernel

@@ -9,7 +9,7 @@ from tracker.core.detect.contest import contest, trim
 from tracker.core.detect.detector import Detector, is_held, is_proven, out_of_time, wanders
 from tracker.core.solver.edit import remove
 from tracker.core.solver.gram import half_width
-from tracker.core.solver.model import Tone, distance, is_steady, norm, offset_between
+from tracker.core.solver.model import Tone, distance, norm, offset_between
 from tracker.core.tracks import is_established, is_known
 
 _CROWD_GAP = 4.0
@@ -26,7 +26,7 @@ def _is_recalled(detector: Detector, tone: Tone) -> bool:
     if tone.track < 0:
         return False
     track = detector.tracks.rows[tone.track]
-    return is_known(track) and distance(detector.fit.window, tone.freq, track.freq) < 0.7
+    return is_known(track) and distance(detector.fit.window, tone.freq, track.freq) < 1.0
 
 
 @kernel
@@ -45,9 +45,7 @@ def drop_insignificant(detector: Detector, threshold: float) -> bool:
     fit = detector.fit
     for k in range(fit.count):
         tone = fit.tones[k]
-        # A shape can bend to fit noise, so it gets no benefit of the doubt.
-        least = threshold if is_steady(tone) or tone.segments else max(threshold, 0.5 * detector.threshold)
-        tone.doomed = not (tone.nuisance or tone.significance > least or is_held(detector, tone))
+        tone.doomed = not (tone.nuisance or tone.significance > threshold or is_held(detector, tone))
         tone.latent = tone.doomed and tone.significance > 3.0 and _is_recalled(detector, tone)
         tone.doomed &= not tone.latent
         for other in range(k if tone.doomed else 0):

@@ -23,12 +23,18 @@ from tracker.core.solver.edit import lift, remove, settle
 from tracker.core.solver.model import LEGENDRE, append, distance, fold, is_full, make_steady, norm, restart
 from tracker.core.tracks import WEAK, is_confirmed, is_known, match, update
 
-TOLERANCE = 0.01
+_TOLERANCE = 0.005
 """In log likelihood: estimates end within about a tenth of their standard deviation of the optimum."""
 _GROWING_ROUNDS, _ROUNDS = 14, 60
 _TAPER_DEPTH = 60.0
 """Noise this many times under the mean would be lost in the leakage of the rest."""
 _SHORT_CELLS = 40
+
+
+@kernel
+def _expected_noise(detector: Detector, freq: float) -> float:
+    floor = detector.floor
+    return max(detector.last_level * floor.shape[cell_of(floor, freq)], detector.least_noise)
 
 
 @kernel
@@ -43,7 +49,7 @@ def _carry_over(detector: Detector) -> None:
         weak = track.strength < WEAK and is_known(track) and track.keyed <= 0.0
         if track.present and (detector.warm_start or weak) and not is_full(fit):
             tone = fit.tones[append(fit, track.freq)]
-            tone.track, tone.amp = index, track.amp
+            tone.track, tone.amp, tone.floor = index, track.amp, _expected_noise(detector, track.freq)
             tone.phase_degree, tone.envelope_degree = (
                 0 if weak else track.phase_degree,
                 0 if weak else track.envelope_degree,
@@ -63,7 +69,7 @@ def _carry_over(detector: Detector) -> None:
 @kernel
 def _expect_pulses(detector: Detector) -> None:
     """Gate the tracks that were keyed lately, even absent ones: a pulse's first samples show in no spectrum."""
-    fit, tracks, floor = detector.fit, detector.tracks, detector.floor
+    fit, tracks = detector.fit, detector.tracks
     for index in range(tracks.count):
         track = tracks.rows[index]
         if track.keyed <= 0.0 or not is_confirmed(track) or out_of_time(detector, 1.0):
@@ -82,7 +88,7 @@ def _expect_pulses(detector: Detector) -> None:
             fit.tones[host].track = index
         tone = fit.tones[host]
         tone.freq = track.freq
-        noise = max(detector.last_level * floor.shape[cell_of(floor, tone.freq)], detector.least_noise)
+        noise = _expected_noise(detector, tone.freq)
         if not key(detector, host, noise, math.sqrt(norm(track.amp)), 0.6):
             lift(fit, host)
             tone.segments = 0
@@ -177,8 +183,8 @@ def detect(detector: Detector, index: int) -> None:
     """Leave the window's tones in `detector.fit`, and remember them and the floor."""
     fit, floor, tracks = detector.fit, detector.floor, detector.tracks
     restart(fit)
-    fit.restrained = True
-    fit.tolerance = TOLERANCE * max(floor.lowest, 1e-4)
+    fit.restrained = fit.local_noise = True
+    fit.tolerance = _TOLERANCE
     detector.least_noise = fit.window.least_energy / detector.threshold
     detector.cut_short = False
     detector.taper_for -= tracks.elapsed
@@ -190,7 +196,6 @@ def detect(detector: Detector, index: int) -> None:
     if floor.level > detector.least_noise and _wants_taper(detector):
         detector.taper_for = max(4.0, 2.5 * tracks.elapsed)
         set_taper(fit, True)
-        fit.tolerance = TOLERANCE * 1e-3
         uneven = _search(detector)
     _polish(detector)
     mark_sidebands(detector)

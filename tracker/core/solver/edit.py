@@ -8,7 +8,7 @@ import numpy as np
 
 from tracker.core.compile import kernel
 from tracker.core.solver.gram import half_width
-from tracker.core.solver.model import Fit, append, distance, fold, norm
+from tracker.core.solver.model import Fit, Tone, append, distance, fold, norm
 from tracker.core.solver.newton import refine, tolerance
 from tracker.core.solver.waves import add_wave, make_wave, measure, moments
 from tracker.core.state import copy_row
@@ -80,7 +80,12 @@ def add(fit: Fit, freq: float) -> int:
 
 
 @kernel
-def _gather(fit: Fit, first: int, limit: float) -> int:
+def _looseness(fit: Fit, tone: Tone) -> float:
+    return tone.slack / tolerance(fit, tone.floor)
+
+
+@kernel
+def _gather(fit: Fit, first: int) -> int:
     """Fill `members` with a tone, the tones linked to it, and the nearest others that have slack."""
     window = fit.window
     gap = window.gap
@@ -96,7 +101,7 @@ def _gather(fit: Fit, first: int, limit: float) -> int:
             if gap[k] >= 0.0:
                 tone = fit.tones[k]
                 gap[k] = min(gap[k], distance(window, tone.freq, joined.freq))
-                wanted = gap[k] < _LINKED_BINS or (size < _GROUP and tone.slack > limit)
+                wanted = gap[k] < _LINKED_BINS or (size < _GROUP and _looseness(fit, tone) > 1.0)
                 if wanted and (newest < 0 or gap[k] < gap[newest]):
                     newest = k
     return size
@@ -112,13 +117,13 @@ def settle(fit: Fit) -> None:
                 _add_to_residual(fit, k, -1.0)
         measure(fit)
     for _ in range(_MAX_SWEEPS * (1 + fit.count // 4)):
-        limit, loosest = tolerance(fit), -1
+        most, loosest = 1.0, -1
         for k in range(fit.count):
-            if fit.tones[k].slack > (limit if loosest < 0 else fit.tones[loosest].slack):
-                loosest = k
+            if _looseness(fit, fit.tones[k]) > most:
+                most, loosest = _looseness(fit, fit.tones[k]), k
         if loosest < 0:
             return
-        size = _gather(fit, loosest, limit)
+        size = _gather(fit, loosest)
         rss = fit.rss
         refine(fit, size)
         if size < fit.count:

@@ -90,6 +90,7 @@ class Window(State):
 
     members: Ints
     """The group of tones being refined."""
+    group_floor: float
     gap: Floats
     before: Tones
     wave_re: Floats2D
@@ -122,7 +123,9 @@ class Fit(State):
     rss: float
     """Weighted sum of squares of the residual `re + j im`."""
     tolerance: float
-    """Refining stops at gains this small, in units of the mean residual power."""
+    """Refining stops at gains this small, in units of the noise."""
+    local_noise: bool
+    """The noise is each tone's `floor`, if that is under the mean residual power."""
     restrained: bool
     """Stop short of an optimum where tones cancel each other."""
     weight: Floats

@@ -18,8 +18,12 @@ _ISOLATED_BINS = 8.0
 
 
 @kernel
-def tolerance(fit: Fit) -> float:
-    return fit.tolerance * (fit.rss / fit.window.n + 0.01 * fit.window.least_energy)
+def tolerance(fit: Fit, floor: float) -> float:
+    """The least gain worth a step, for tones on this floor, or 0 if that is not known."""
+    noise = fit.rss / fit.window.n
+    if fit.local_noise and floor > 0.0:
+        noise = min(noise, floor)
+    return fit.tolerance * (noise + 0.01 * fit.window.least_energy)
 
 
 @kernel
@@ -77,7 +81,7 @@ def _plan_step(fit: Fit, size: int, count: int, reach: float) -> tuple[float, fl
     """Find a step no longer than `reach`. Return its promised gain, its length, and whether it was damped."""
     window = fit.window
     _add_curvature(fit, size, count, 1.0)
-    least = damping = 1e-3 * tolerance(fit)
+    least = damping = 1e-3 * tolerance(fit, window.group_floor)
     for attempt in range(40):
         if factorise(window, count, 2 * size, damping):
             gain = solve(window, count)
@@ -141,8 +145,9 @@ def _solve_amplitudes(fit: Fit, size: int) -> None:
 def _nearest(fit: Fit, size: int, k: int) -> float:
     """Bins from member k to the closest other member or mirror image."""
     window = fit.window
-    freq = fit.tones[window.members[k]].freq
-    gap = distance(window, freq, -freq) if window.real else np.inf
+    tone = fit.tones[window.members[k]]
+    freq = tone.freq
+    gap = distance(window, freq, -freq) if window.real and tone.phase_degree else np.inf
     for other in range(size):
         if other != k:
             gap = min(gap, distance(window, freq, fit.tones[window.members[other]].freq))
@@ -178,10 +183,15 @@ def _assess(fit: Fit, size: int, factored: bool) -> None:
         tone.energy = share * sums[0] * norm(tone.amp)
         tone.freq_var = 0.5 / (np.pi**2 * share * sums[2] * norm(tone.amp))
         gap = _nearest(fit, size, k)
-        if gap < _ISOLATED_BINS or tone.envelope_degree or tone.segments:
+        if (
+            gap < _ISOLATED_BINS
+            or (window.real and not tone.phase_degree and not tone.nuisance)
+            or tone.envelope_degree
+            or tone.segments
+        ):
             if not factored:
                 gauss_newton(fit, size, False)
-                damping = 1e-3 * tolerance(fit)
+                damping = 1e-3 * tolerance(fit, window.group_floor)
                 while not factorise(window, count, 2 * size, damping) and damping < np.inf:
                     damping = 100.0 * damping + 1e-300
                 factored = True
@@ -203,6 +213,7 @@ def refine(fit: Fit, size: int) -> None:
     window = fit.window
     copy_floats(window.base_re, fit.re)
     copy_floats(window.base_im, fit.im)
+    window.group_floor = np.inf
     all_placed, exact, crowded = True, not fit.weighted, False
     for k in range(size):
         tone = fit.tones[window.members[k]]
@@ -210,6 +221,7 @@ def refine(fit: Fit, size: int) -> None:
         if tone.placed:
             add_wave(window, window.base_re, window.base_im, k, tone.amp)
         all_placed &= tone.placed
+        window.group_floor = min(window.group_floor, tone.floor if tone.floor > 0.0 else np.inf)
         exact &= is_steady(tone)
         crowded |= _nearest(fit, size, k) < 2.0
         tone.placed = True
@@ -225,7 +237,7 @@ def refine(fit: Fit, size: int) -> None:
         gain, length, damped = _plan_step(fit, size, count, reach)
         factored = not damped and not crowded
         left = gain
-        if gain < tolerance(fit):
+        if gain < tolerance(fit, window.group_floor):
             break
         rss, allowed = fit.rss, max(1.0, _cancellation(fit, size)) if crowded and fit.restrained else np.inf
         for k in range(size):
@@ -240,7 +252,7 @@ def refine(fit: Fit, size: int) -> None:
         if fit.rss < rss and (allowed == np.inf or _cancellation(fit, size) <= allowed):
             left = min(left, rss - fit.rss)
             reach = min(_MAX_REACH, max(reach, 2.0 * length))
-            if left < tolerance(fit):
+            if left < tolerance(fit, window.group_floor):
                 break
         else:
             for k in range(size):
@@ -253,6 +265,6 @@ def refine(fit: Fit, size: int) -> None:
     _assess(fit, size, factored)
     for k in range(size):
         tone = fit.tones[window.members[k]]
-        tone.slack = min(left, 0.9 * tolerance(fit))
-        tone.unconverged = left > 100.0 * tolerance(fit)
+        tone.slack = min(left, 0.9 * tolerance(fit, window.group_floor))
+        tone.unconverged = left > 100.0 * tolerance(fit, window.group_floor)
         fold(window, tone)
