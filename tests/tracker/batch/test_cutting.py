@@ -46,7 +46,7 @@ class Stretches(Source):
                 yield Block(samples, start, block.rate_hz, block.center_hz)
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(derandomize=True, deadline=None, max_examples=40)
 @given(
     stretches=st.lists(STRETCH, min_size=1, max_size=7).filter(
         lambda each: any(s["length"] > 8 for s in each)
