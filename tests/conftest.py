@@ -1,11 +1,14 @@
 import gc
 import json
 import signal
+import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
+from tests.sources.live.harness import SYSTEM_PYTHON
 from tracker.cli import main
 
 
@@ -47,3 +50,10 @@ def tone_file(tmp_path):
     path = tmp_path / "tone.cf32"
     tone(0.125, 10_000).tofile(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def needs_gnuradio():
+    probe = [SYSTEM_PYTHON, "-c", "import importlib.util as u; exit(u.find_spec('gnuradio') is None)"]
+    if not Path(SYSTEM_PYTHON).exists() or subprocess.run(probe).returncode:
+        pytest.skip("GNU Radio is not installed (apt install gnuradio)")

@@ -10,6 +10,7 @@ from sources.block import SourceOptions
 from sources.opening import open_source
 
 PATIENCE_S = 20
+SYSTEM_PYTHON = "/usr/bin/python3"
 
 
 def until(condition):

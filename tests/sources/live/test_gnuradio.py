@@ -11,18 +11,20 @@ import numpy as np
 import pytest
 
 from sources.wire import pmt
-from tests.sources.live.harness import PATIENCE_S, Reading, free_endpoint, stretches, tone, until
+from tests.sources.live.harness import (
+    PATIENCE_S,
+    SYSTEM_PYTHON,
+    Reading,
+    free_endpoint,
+    stretches,
+    tone,
+    until,
+)
 
-SYSTEM_PYTHON = "/usr/bin/python3"
 EXAMPLES = Path(__file__).parents[3] / "examples"
 SAMPLES = tone(10_000)
 
-
-@pytest.fixture(scope="module", autouse=True)
-def needs_gnuradio():
-    probe = [SYSTEM_PYTHON, "-c", "import importlib.util as u; exit(u.find_spec('gnuradio') is None)"]
-    if not Path(SYSTEM_PYTHON).exists() or subprocess.run(probe).returncode:
-        pytest.skip("GNU Radio is not installed (apt install gnuradio)")
+pytestmark = pytest.mark.usefixtures("needs_gnuradio")
 
 
 @contextmanager

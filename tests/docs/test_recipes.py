@@ -1,0 +1,69 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.docs.pages import Section
+from tests.docs.radios import LATE_HZ, STEADY_HZ
+
+
+def recipe(heading):
+    return Section("docs/recipes.md", heading)
+
+
+def test_an_rtl_sdr_logs_its_carriers(shell):
+    _, tracker = map(shell.start, recipe("An RTL-SDR").commands)
+    tracker.wait_for(lambda: sum('"order":2' in line for line in tracker.lines) > 50)
+    tracker.interrupt()
+    assert set(pd.read_csv("heard.csv").mean_rf_hz.round(-2)) == {STEADY_HZ, LATE_HZ}
+
+
+@pytest.mark.parametrize(
+    "command", recipe("Other radios, through a pipe").commands, ids=lambda command: command.split()[0]
+)
+def test_a_pipe_is_described_as_its_tool_was_set(shell, command):
+    pipe = shell.start(command)
+    pipe.wait()
+    tones = pd.json_normalize([json.loads(line) for line in pipe.lines], "tones")
+    assert tones.rf_hz.median() == pytest.approx(STEADY_HZ, abs=10)
+    assert tones.amplitude.median() == pytest.approx(0.3, rel=0.01)
+    assert len(tones) == pytest.approx(len(pipe.lines), rel=0.02)
+
+
+def test_a_flowgraph_prints_its_tones(shell, needs_gnuradio):
+    flowgraph, tracker = map(shell.start, recipe("A GNU Radio flowgraph").commands)
+
+    def printed():
+        return [json.loads(line.partition(":")[2]) for line in flowgraph.lines if " s: " in line]
+
+    flowgraph.wait_for(lambda: pytest.approx([-45e3, 20e3], abs=5) in printed())
+    tracker.interrupt()
+
+
+def test_a_vibration_log_gives_its_lines(shell, capfd):
+    page = recipe("A vibration CSV")
+    make, *commands = page.commands
+    shell.start(make).wait()
+    for command in commands:
+        shell.run(command)
+    assert sorted(pd.read_csv("lines.csv").mean_freq_hz) == pytest.approx([24.7, 49.4, 74.1, 88.4], abs=0.05)
+    assert Path("pump.png").read_bytes().startswith(b"\x89PNG")
+    page.run_python()
+    assert [capfd.readouterr().out] == page.blocks("text")
+
+
+def test_the_alarm_names_the_new_carrier_alone(shell):
+    page = recipe("An alarm on a new carrier")
+    shell.save(*page.blocks("python"))
+    _, alarm, tracker = map(shell.start, page.commands)
+    alarm.wait_for(lambda: any("new carrier" in line for line in alarm.lines))
+    tracker.interrupt()
+    (line,) = (line for line in alarm.lines if "new carrier" in line)
+    assert f"{LATE_HZ / 1e6:.3f} MHz" in line
+
+
+def test_the_papers_example_prints_what_the_page_shows(capsys):
+    page = recipe("The paper's example")
+    page.run_python()
+    assert [capsys.readouterr().out] == page.blocks("text")
