@@ -1,0 +1,86 @@
+"""Doors from Python to single kernels, compiled as they are inside the core."""
+
+import numpy as np
+
+from tracker.core.compile import entry
+from tracker.core.noise.spectrum import strongest, transform
+from tracker.core.solver import cholesky, gram, waves
+from tracker.core.solver.edit import settle
+from tracker.core.solver.model import fold, new_fit, new_window
+
+
+def fit_of(samples, terms=(), tapered=False):
+    """A fit that lists the terms, none of them yet taken out of the samples."""
+    n = len(samples)
+    window = new_window(n, np.isrealobj(samples), len(terms) + 1)
+    fit = new_fit(window)
+    window.re[:] = fit.re[:] = samples.real
+    window.im[:] = fit.im[:] = samples.imag
+    window.energy = fit.rss = np.vdot(samples, samples).real
+    window.least_energy = 1e-13 * window.energy
+    fit.count, fit.tolerance = len(terms), 1e-7
+    fit.weighted = fit.tapered = tapered
+    fit.weight[:] = window.taper
+    fit.tones[:] = np.zeros((), fit.tones.dtype)
+    window.members[:] = np.arange(len(window.members))
+    for row, term in zip(fit.tones, terms, strict=False):
+        row["freq"], row["amp"], row["slack"] = term.freq, term.amp, np.inf
+        row["phase_degree"], row["envelope_degree"] = 1 + len(term.phase), len(term.envelope)
+        row["terms"].imag[2 : 2 + len(term.phase)] = term.phase
+        row["terms"].real[1 : 1 + len(term.envelope)] = term.envelope
+        row["segments"] = len(term.gate)
+        for i, (end, level) in enumerate(term.gate):
+            row["edge"][i + 1], row["level"][i] = round(end * n), level
+    return fit
+
+
+@entry
+def cis(turns, out):
+    for i in range(len(turns)):
+        out[i] = waves.cis(turns[i])
+
+
+@entry
+def make_waves(fit):
+    for k in range(fit.count):
+        waves.make_wave(fit.window, fit.tones[k], k)
+
+
+@entry
+def subtract_first(fit):
+    waves.add_wave(fit.window, fit.re, fit.im, 0, -fit.tones[0].amp)
+    waves.measure(fit)
+
+
+@entry
+def moments(fit, sign, top, out):
+    waves.moments(fit, fit.re, fit.im, 0, sign, top, out)
+
+
+@entry
+def fold_first(fit):
+    fold(fit.window, fit.tones[0])
+
+
+@entry
+def gauss_newton(fit, linear):
+    count = gram.list_parameters(fit, fit.count, linear)
+    gram.gauss_newton(fit, fit.count, linear)
+    return count
+
+
+@entry
+def solve(window, count, amplitudes, damping):
+    """The promised gain, or NaN if the matrix is refused."""
+    return cholesky.solve(window, count) if cholesky.factorise(window, count, amplitudes, damping) else np.nan
+
+
+@entry
+def minimise(fit):
+    settle(fit)
+
+
+@entry
+def highest_peak(spectrum, fit, centre, reach):
+    transform(spectrum, fit)
+    return strongest(spectrum, centre, reach, np.inf)
