@@ -66,7 +66,12 @@ def test_real_samples_allow_fewer_tones():
 
 @pytest.mark.parametrize(
     ("band", "center_hz", "origin_hz"),
-    [((1e3, 2e3), None, 0), ((1e3, 2e3), 433e6, 0), ((433.1e6, 433.2e6), 433e6, 433e6), ((-1e3, 1e3), 1e5, 0)],
+    [
+        ((1e3, 2e3), None, 0),
+        ((1e3, 2e3), 433e6, 0),
+        ((433.1e6, 433.2e6), 433e6, 433e6),
+        ((-1e3, 1e3), 1e5, 0),
+    ],
 )
 def test_a_band_is_offsets_or_radio_frequencies(band, center_hz, origin_hz):
     assert Settings(band=band, sample_rate_hz=1e6).band_origin_hz(False, center_hz) == origin_hz
@@ -74,7 +79,11 @@ def test_a_band_is_offsets_or_radio_frequencies(band, center_hz, origin_hz):
 
 @pytest.mark.parametrize(
     ("band", "rate_hz", "real", "cure"),
-    [((1e3, 2e3), None, False, "sample rate"), ((433e6, 434e6), 2e6, False, "centre"), ((-5, 5), 1e3, True, "0:500")],
+    [
+        ((1e3, 2e3), None, False, "sample rate"),
+        ((433e6, 434e6), 2e6, False, "centre"),
+        ((-5, 5), 1e3, True, "0:500"),
+    ],
 )
 def test_a_band_out_of_reach_is_refused(band, rate_hz, real, cure):
     with pytest.raises(ValueError, match=cure):
