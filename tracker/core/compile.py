@@ -26,12 +26,13 @@ _FASTMATH = {"contract", "reassoc", "nsz", "arcp"}
 
 
 class _LinkOnly(codegen.JITCodeLibrary):
-    """Code that is only ever linked into a caller."""
+    """Code that is only ever linked into an entry, which also links in all that it calls."""
 
-    def _optimize_final_module(self) -> None:
-        pass
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
 
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
+        self._linking_libraries = list(dict.fromkeys(self._linking_libraries))
         self._finalized = True
 
 
@@ -65,7 +66,9 @@ def kernel(function: F, inline: bool = False) -> F:
 
     @lower_builtin(function, types.VarArg(types.Any))
     def _call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        context.add_linking_libs([lowered().library])
+        library = lowered().library
+        library.finalize()
+        context.add_linking_libs([library, *library._linking_libraries])  # callers before their callees
         return context.call_internal(builder, lowered().fndesc, signature, arguments)
 
     return function

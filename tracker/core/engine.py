@@ -130,7 +130,7 @@ class Engine:
             )
         report.low, report.high = low, high
         channel.ladder.band_centre, channel.ladder.band_reach = (low + high) / 2, (high - low) / 2
-        channel.detector.threshold = threshold_for(self._false_alarm, max(high - low, 1.0))
+        channel.detector.threshold = threshold_for(self._false_alarm, max(high - low - self._real, 1.0))
         channel.detector.known_threshold = 1.2 - np.log(self._false_alarm)
         ignored = np.nan if ignore_hz is None else (ignore_hz - shift_hz) / bin_hz
         channel.detector.ignored_freq = 0.0 if self._real else ignored if abs(ignored) <= n / 2 else np.nan
@@ -212,7 +212,7 @@ class Engine:
         window, floor = channel.window, channel.detector.floor
         size = len(floor.spectrum.padded)
         taper = np.sin(np.pi * (np.arange(window.n) + 0.5) / window.n) ** 2  # Hann, so that the floor shows
-        samples = np.nan_to_num(window.re + 1j * window.im, posinf=0.0, neginf=0.0)
+        samples = window.re + 1j * window.im if window.energy < loop.HUGE else np.zeros(window.n)
         scale = report.gain * (2 if self._real else 1) / taper.sum()
         spectrum = np.abs(np.fft.fft(samples * taper, size) * scale) ** 2
         points = np.arange(size // 2 + 1) if self._real else np.arange(-size // 2, size // 2)

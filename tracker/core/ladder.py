@@ -238,9 +238,9 @@ def _is_sure(ladder: Ladder, height: int, found: Fit) -> bool:
     if height < 2:
         return False
     last_drop = ladder.values[height - 1] - ladder.values[height]
-    # Steady tones could still gain what the detector's shapes did, though not all in one rung.
+    # Steady tones could still gain what the detector's shapes did.
     unexplained = ladder.values[height] - window.n * math.log(found.rss / window.n + 1e-300)
-    if found.weighted or _shaped(found) > 1:
+    if found.weighted or _is_murky(found):
         unexplained = 0.0
     caution = 2.0 if window.n <= _SHORT_WINDOW else 0.7
     return _lead(ladder, height)[0] > caution * max(last_drop, _noise_drop(window, height)) + 0.5 * max(
@@ -273,7 +273,7 @@ def _estimate(ladder: Ladder, fit: Fit, spectrum: Spectrum, found: Fit) -> bool:
         if not tone.nuisance and in_band(ladder, tone.freq):
             count = _insert(energies, count, tone.energy)
     tones, weakest = count, energies[count - 1] if count else np.inf
-    if tones >= ladder.max_order or (closest < 1.5 and _shaped(found) <= 1):
+    if tones >= ladder.max_order or (closest < 1.5 and not _is_murky(found)):
         return False
     # Loud noise elsewhere, or what a tone that moves has left, may come before the weaker tones.
     peak = strongest(spectrum, ladder.band_centre, ladder.band_reach, np.inf)[1]
@@ -299,7 +299,7 @@ def _estimate(ladder: Ladder, fit: Fit, spectrum: Spectrum, found: Fit) -> bool:
         if window.n <= _SHORT_WINDOW:
             return ladder.values[0] - ladder.values[1] < _noise_drop(window, 1)
         return abs(drop / penalty(1, window.n, 3.0) - 1.0) > 0.02
-    if count > tones + _MORE_RUNGS or _shaped(found) > 1:
+    if count > tones + _MORE_RUNGS or _is_murky(found):
         return True
     first, second = _lead(ladder, count)
     return first - second > 0.7 * window.n / closest and _is_sure(ladder, count, found)
@@ -314,6 +314,15 @@ def _shaped(fit: Fit) -> int:
 
 
 @kernel
+def _is_murky(fit: Fit) -> bool:
+    """Whether steady tones would need many rungs to follow the detector's, so that no knee is in reach."""
+    gated = False
+    for k in range(fit.count):
+        gated |= fit.tones[k].segments > 0
+    return gated or _shaped(fit) > 1
+
+
+@kernel
 def _is_plain(fit: Fit) -> bool:
     return not fit.weighted and _shaped(fit) == 0
 
@@ -324,7 +333,7 @@ def climb(ladder: Ladder, found: Fit, residual: Spectrum) -> None:
     top, window = ladder.top, found.window
     careful = ladder.exact or window.n <= _SHORT_WINDOW
     top.tolerance = ladder.other.tolerance = ladder.trial.tolerance = _EXACT if ladder.exact else _ROUGH
-    top.restrained = ladder.other.restrained = ladder.trial.restrained = not ladder.exact
+    top.hurried = ladder.other.hurried = ladder.trial.hurried = found.hurried and not ladder.exact
     plain = _is_plain(found)
     if plain and not ladder.exact and _estimate(ladder, found, residual, found):
         return
@@ -358,11 +367,14 @@ def climb(ladder: Ladder, found: Fit, residual: Spectrum) -> None:
         ):
             _repeat_rung(ladder, height)
     ladder.height = height
+    for q in range(1, height + 1):
+        if ladder.rss[q] > ladder.rss[q - 1]:
+            _repeat_rung(ladder, q)
 
 
 @kernel
 def _repeat_rung(ladder: Ladder, q: int) -> None:
-    """When nothing is left to fit, a rung is the one below and a tone of no amplitude."""
+    """When no better is found, a rung is the one below and a tone of no amplitude."""
     _set_rung(ladder, q, ladder.rss[q - 1])
     if ladder.exact:
         kept, below = ladder.kept[rung_start(q) :], ladder.kept[rung_start(q - 1) :]

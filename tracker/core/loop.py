@@ -27,7 +27,7 @@ from tracker.core.state import Floats, State, copy_row
 from tracker.core.tracks import Tracks, drop, has_expired, predict, update
 
 _Q1, _WMDL = columns.CRITERIA.index("q1"), columns.CRITERIA.index("wmdl")
-_TINY, _HUGE = 1e-140, 1e140
+_TINY, HUGE = 1e-140, 1e140
 """Energies whose squares can still be held."""
 
 FIT, LIST_TRACKS, END_TRACKS = range(3)
@@ -71,7 +71,7 @@ def _load(channel: Channel, samples: Floats) -> int:
     # Enough to cover the rounding of single-precision samples.
     window.least_energy = max(1e-13 * window.energy + 4e-15 * window.n * window.mean**2, _TINY)
     window.work = 0
-    return (columns.CLIPPED if clipped else 0) | (0 if window.energy < _HUGE else columns.BAD_SAMPLES)
+    return (columns.CLIPPED if clipped else 0) | (0 if window.energy < HUGE else columns.BAD_SAMPLES)
 
 
 @kernel

@@ -24,7 +24,6 @@ from numba.extending import (
     register_model,
     unbox,
 )
-from numba.np.arrayobj import populate_array
 
 Floats = Annotated[np.ndarray, np.float64, 1]
 Floats2D = Annotated[np.ndarray, np.float64, 2]
@@ -142,9 +141,18 @@ def _get(context: Any, builder: Any, state_type: StateType, state: Any, name: st
     size = _WORD(context.get_abi_sizeof(item))
     shape = [builder.load(word(1 + axis, _WORD)) for axis in range(field.ndim)]
     strides = [builder.mul(length, size) for length in shape[1:]] + [size]
-    array = context.make_array(field)(context, builder)
-    populate_array(array, builder.load(word(0, item.as_pointer())), shape, strides, size, meminfo=None)
-    return array._getvalue()
+    parts = {
+        "nitems": functools.reduce(builder.mul, shape),
+        "itemsize": size,
+        "data": builder.load(word(0, item.as_pointer())),
+        "shape": cgutils.pack_array(builder, shape),
+        "strides": cgutils.pack_array(builder, strides),
+    }
+    model = context.data_model_manager[field]
+    array = model.get_value_type()(None)
+    for part, value in parts.items():
+        array = model.set(builder, array, value, part)
+    return array
 
 
 @lower_setattr_generic(StateType)

@@ -27,8 +27,6 @@ from tracker.core.tracks import (
     presence,
 )
 
-_NEIGHBOUR_PRICE = 12.0
-"""A tone beside another was not searched for over the whole band, so it may cost less than the threshold."""
 _SHORTEST_BURST = 6
 _SCORED_BINS = 24.0
 HUDDLE_BINS = 1.7
@@ -59,6 +57,8 @@ class Detector(State):
     """The residual may hold many tones, so its mean is no measure of the noise."""
     bold: bool
     """Nothing is known of the level of the noise, so it may be far under the residual's."""
+    standing: int
+    """How many tones were significant at the last look."""
     cut_short: bool
     rough: Floats
     """A floor for each block that unfitted tones do not lift."""
@@ -127,9 +127,9 @@ def _shape_price(detector: Detector, tone: Tone) -> float:
 @kernel
 def _price(detector: Detector, tone: Tone) -> float:
     established = tone.track >= 0 and is_established(detector.tracks.rows[tone.track])
-    return (0.5 if established else 1.0) * min(detector.threshold, _NEIGHBOUR_PRICE) + _shape_price(
-        detector, tone
-    )
+    # A tone beside another was not searched for over the whole band, so it costs less than the threshold.
+    price = min(detector.threshold, detector.known_threshold + 1.5 + math.log(max(detector.standing, 1)))
+    return (0.6 if established else 1.0) * price + _shape_price(detector, tone)
 
 
 @kernel
@@ -221,6 +221,8 @@ def is_held(detector: Detector, tone: Tone) -> bool:
     off = distance(detector.fit.window, tone.freq, track.freq) - half_width(tone)
     if tone.significance > enough and off < (0.8 if is_intermittent(track) else 0.4):
         return True
+    if tone.energy < 0.01 * tone.floor:
+        return False
     if not track.present or tone.segments:  # one that comes and goes is likely to be back
         return is_intermittent(track) and presence(track, tone.energy / tone.floor) > 0.5 and off < 0.8
     return doubt_after(detector.tracks, track, tone.energy / tone.floor) < DOUBT_LIMIT
@@ -229,6 +231,7 @@ def is_held(detector: Detector, tone: Tone) -> bool:
 @kernel
 def out_of_time(detector: Detector, shares: float) -> bool:
     """Whether the window has had this many shares of work. If so, it is marked as cut short."""
-    over = detector.fit.window.work > shares * (900 + 200 * detector.fit.count)
+    share = 600 + 30 * detector.fit.count + 120 * detector.standing
+    over = detector.fit.window.work > shares * share
     detector.cut_short |= over
     return over

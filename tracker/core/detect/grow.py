@@ -8,7 +8,7 @@ from tracker.core.compile import kernel
 from tracker.core.detect.contest import contest, series_tail, try_keying
 from tracker.core.detect.detector import Detector, noise_at, out_of_time
 from tracker.core.noise.floor import BLOCK, block_count, block_span, cell_of, flank_power, significance
-from tracker.core.noise.spectrum import is_peak, peak_at, power_near, strongest
+from tracker.core.noise.spectrum import energy_near, is_peak, peak_at, power_near, strongest
 from tracker.core.solver.edit import add, remove, settle
 from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import distance, is_full, offset_between
@@ -16,8 +16,10 @@ from tracker.core.tracks import is_known, match
 
 _LEAST_OF_BLOCK = 0.33
 """The usual least of a block's cells, over their mean."""
-_COMB = 4.5
-"""Peaks this far over the rough floor are tried when they come in numbers: a dense comb shows no more."""
+_MASKED = 2.5
+"""A floor this far over the rough one is lifted by tones that are not yet fitted."""
+_COMB = 3.0
+"""Peaks this far over the rough floor are tried if they are evenly spaced: a dense comb shows no more."""
 _TOWERING = 25.0
 _LOBE_BINS = 2.5
 _KEYING_BINS = 20.0
@@ -122,25 +124,66 @@ def _list_peaks(detector: Detector) -> int:
                     freq, power = peak_at(spectrum, point)
                     noise, local_dof = noise_at(detector, freq, power)
                     lenient = max(rough * floor.shape[cell_of(floor, freq)], detector.least_noise)
+                    masked = _MASKED * lenient < noise  # else the rough floor is only the noisier estimate
                     if significance(power, noise, local_dof) > 0.85 * threshold:
-                        count = _insert_peak(
-                            detector, count, freq, power, min(noise, lenient, power / threshold)
-                        )
+                        noise = min(lenient if masked else noise, power / threshold)
+                        count = _insert_peak(detector, count, freq, power, noise)
                     elif power > least * lenient and power > threshold * detector.least_noise:
+                        if not masked:  # it will be tried only as the tooth of a comb
+                            lenient = max(lenient, power / (0.7 * threshold))
                         count = _insert_peak(detector, count, freq, power, lenient)
     return count
 
 
 @kernel
+def _list_leftovers(detector: Detector, count: int) -> int:
+    """List what is left inside a tone's own lobe. A close pair leaves it in two halves, and so no high peak."""
+    fit, floor = detector.fit, detector.floor
+    for k in range(fit.count):
+        tone = fit.tones[k]
+        if tone.significance > 2.0 * detector.threshold and not tone.nuisance:
+            left = energy_near(detector.spectrum, tone.freq, 1.6)
+            least = detector.known_threshold + 1.0
+            if left > least * floor.level * floor.shape[cell_of(floor, tone.freq)]:
+                noise = noise_at(detector, tone.freq, left)[0]
+                if left > least * noise:
+                    count = _insert_peak(
+                        detector, count, tone.freq, left, min(noise, left / detector.threshold)
+                    )
+    return count
+
+
+@kernel
+def _is_listed(detector: Detector, count: int, freq: float, power: float) -> bool:
+    """Whether a listed peak or a tone, of about this power, lies at about this frequency."""
+    fit = detector.fit
+    for i in range(count + fit.count):
+        at = detector.peak_freq[i] if i < count else fit.tones[i - count].freq
+        size = detector.peak_power[i] if i < count else fit.tones[i - count].energy
+        if distance(fit.window, at, freq) < 0.3 and 0.1 * power < size < 10.0 * power:
+            return True
+    return False
+
+
+@kernel
 def _is_worth_trying(detector: Detector, count: int, i: int) -> bool:
-    """False for a peak that may be the sidelobe of a stronger one, or that is faint and has no company."""
-    freq, power, company = detector.peak_freq[i], detector.peak_power[i], -1
-    for other in range(count):
-        apart = distance(detector.fit.window, freq, detector.peak_freq[other])
-        if other < i and (apart < 1.5 or power * apart * apart < 0.4 * detector.peak_power[other]):
+    """False for a peak that may be the sidelobe of a stronger one, or that is faint and in no comb."""
+    window, freq, power = detector.fit.window, detector.peak_freq[i], detector.peak_power[i]
+    for other in range(i):
+        apart = distance(window, freq, detector.peak_freq[other])
+        if apart < 1.5 or power * apart * apart < 0.4 * detector.peak_power[other]:
             return False
-        company += apart < 2 * BLOCK
-    return (company >= 4 and detector.bold) or power > 0.8 * detector.threshold * detector.peak_noise[i]
+    if power > 0.8 * detector.threshold * detector.peak_noise[i]:
+        return True
+    for other in range(count if detector.bold else 0):
+        step = offset_between(window, detector.peak_freq[other], freq)
+        if 1.8 < abs(step) < BLOCK:
+            teeth = 0
+            for k in range(-3, 4):
+                teeth += _is_listed(detector, count, freq + k * step, power)
+            if teeth >= 5:
+                return True
+    return False
 
 
 @kernel
@@ -176,7 +219,12 @@ def _explain(detector: Detector, count: int, i: int, may_be_keyed: bool) -> bool
     fit = detector.fit
     freq, power, noise = detector.peak_freq[i], detector.peak_power[i], detector.peak_noise[i]
     host, near = _find_host(detector, freq, power)
-    if host >= 0 and not out_of_time(detector, 1.0):
+    # A change to a faint tone could not explain enough to matter.
+    if (
+        host >= 0
+        and fit.tones[host].energy > 2.5 * detector.threshold * noise
+        and not out_of_time(detector, 1.0)
+    ):
         tone = fit.tones[host]
         if not tone.gate_tried and not tone.segments and not near and try_keying(detector, host, noise):
             _silence_around(detector, count, i, freq, np.inf)
@@ -192,7 +240,9 @@ def _explain(detector: Detector, count: int, i: int, may_be_keyed: bool) -> bool
                 return True
             fit.tones[host].contested = power / noise
             return False
-    if is_full(fit) or (host >= 0 and near):
+    if is_full(fit) or (
+        host >= 0 and distance(fit.window, freq, fit.tones[host].freq) < 1.0 + half_width(fit.tones[host])
+    ):
         return False
     k = add(fit, freq)
     fit.tones[k].floor = noise
@@ -208,7 +258,7 @@ def _explain(detector: Detector, count: int, i: int, may_be_keyed: bool) -> bool
 def grow(detector: Detector, may_be_keyed: bool, look_ahead: bool) -> bool:
     """Explain the residual's peaks, or with `look_ahead` its highest if none stands out. True on any change."""
     fit = detector.fit
-    count = _list_peaks(detector)
+    count = _list_leftovers(detector, _list_peaks(detector))
     for k in range(fit.count):
         fit.tones[k].gate_tried = False
     changed = False

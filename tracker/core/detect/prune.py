@@ -12,6 +12,7 @@ from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import Tone, distance, norm, offset_between
 from tracker.core.tracks import is_established, is_known
 
+_LIKELY = 0.6
 _CROWD_GAP = 4.0
 _CARRIER_RATIO = 30.0
 
@@ -46,7 +47,9 @@ def drop_insignificant(detector: Detector, threshold: float) -> bool:
     for k in range(fit.count):
         tone = fit.tones[k]
         tone.doomed = not (tone.nuisance or tone.significance > threshold or is_held(detector, tone))
-        tone.latent = tone.doomed and tone.significance > 3.0 and _is_recalled(detector, tone)
+        # A likely tone stays out of the floor, or it would pull down its neighbours, and they theirs.
+        likely = 3.0 if _is_recalled(detector, tone) else _LIKELY * detector.threshold
+        tone.latent = tone.doomed and tone.significance > likely
         tone.doomed &= not tone.latent
         for other in range(k if tone.doomed else 0):
             neighbour = fit.tones[other]
@@ -101,6 +104,26 @@ def merge_neighbours(detector: Detector) -> bool:
         # Scores are in units of an estimated floor, which the significance has allowed for.
         noise = tone.floor * min(max(tone.energy / (tone.floor * max(tone.significance, 1.0)), 1.0), 1.2)
         if not out_of_time(detector, 2.0) and contest(detector, host, k, noise):
+            return True
+    return False
+
+
+@kernel
+def doubt_gates(detector: Detector) -> bool:
+    """Ask of each newly keyed tone whose pulses differ in phase whether it is the beat of steady ones."""
+    fit = detector.fit
+    for k in range(fit.count):
+        tone = fit.tones[k]
+        if (
+            tone.segments < 3
+            or tone.merge_tried
+            or (tone.track >= 0 and detector.tracks.rows[tone.track].keyed > 0.0)
+        ):
+            continue
+        tone.merge_tried, reversed_ = True, False
+        for i in range(tone.segments):
+            reversed_ |= tone.level[i].real < -0.3
+        if reversed_ and not out_of_time(detector, 2.0) and contest(detector, k, -1, tone.floor):
             return True
     return False
 

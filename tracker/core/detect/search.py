@@ -10,6 +10,7 @@ from tracker.core.detect.detector import Detector, out_of_time, weigh
 from tracker.core.detect.gather import add_gathered, gather
 from tracker.core.detect.grow import grow, recall
 from tracker.core.detect.prune import (
+    doubt_gates,
     drop_crowds,
     drop_insignificant,
     mark_sidebands,
@@ -108,8 +109,10 @@ def _look(detector: Detector) -> bool:
     detector.least_noise = max(detector.least_noise, rounding_energy(fit) / detector.threshold)
     transform(detector.spectrum, fit)
     survey(floor, fit)
+    detector.standing = 0
     for k in range(fit.count):
         weigh(detector, fit.tones[k])
+        detector.standing += fit.tones[k].significance > detector.threshold
     return uneven
 
 
@@ -119,6 +122,7 @@ def _search(detector: Detector) -> bool:
     fit, floor = detector.fit, detector.floor
     growing, changed, looks_ahead = True, False, 0
     for round_ in range(_ROUNDS):
+        fit.hurried = out_of_time(detector, 1.5)
         uneven = _look(detector)
         if changed or not detector.warm_start:
             match(detector.tracks, fit)
@@ -128,7 +132,11 @@ def _search(detector: Detector) -> bool:
             # A short burst lifts its own floor, and in a short window so do a few tones.
             ahead = looks_ahead < (2 if detector.busy and floor.cells <= _SHORT_CELLS else int(uneven))
             dropped = round_ == 0 and drop_insignificant(detector, 1.5)
-            if dropped or (round_ < _GROWING_ROUNDS and grow(detector, uneven or round_ == 0, False)):
+            if dropped or (
+                round_ < _GROWING_ROUNDS
+                and not out_of_time(detector, 2.5)
+                and grow(detector, uneven or round_ == 0, False)
+            ):
                 changed = True
                 continue
             if ahead and grow(detector, uneven, True):
@@ -142,6 +150,7 @@ def _search(detector: Detector) -> bool:
             drop_insignificant(detector, detector.threshold)
             or trim_shapes(detector)
             or merge_neighbours(detector)
+            or doubt_gates(detector)
             or drop_crowds(detector)
         ):
             return uneven
@@ -184,14 +193,16 @@ def detect(detector: Detector, index: int) -> None:
     fit, floor, tracks = detector.fit, detector.floor, detector.tracks
     restart(fit)
     fit.restrained = fit.local_noise = True
-    fit.tolerance = _TOLERANCE
     detector.least_noise = fit.window.least_energy / detector.threshold
-    detector.cut_short = False
+    detector.cut_short = fit.hurried = False
+    detector.standing = 0
     detector.taper_for -= tracks.elapsed
     if detector.taper_for > 0.0:
         set_taper(fit, True)
     _carry_over(detector)
+    fit.tolerance = 20.0 * _TOLERANCE
     _expect_pulses(detector)
+    fit.tolerance = _TOLERANCE
     uneven = _search(detector)
     if floor.level > detector.least_noise and _wants_taper(detector):
         detector.taper_for = max(4.0, 2.5 * tracks.elapsed)

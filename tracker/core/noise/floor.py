@@ -74,7 +74,7 @@ def new_floor(spectrum: Spectrum) -> Floor:
         ratio_sums=np.zeros(cells + 1),
         power_sums=np.zeros(cells + 1),
         room_sums=np.zeros(cells + 1),
-        odd=np.zeros(cells // BLOCK + 1, int),
+        odd=np.zeros(cells // BLOCK + 2, int),
         average=average,
         seen=seen,
         shape=shape,
@@ -119,12 +119,12 @@ def _accumulate(floor: Floor) -> None:
 def _span(floor: Floor, sums: Floats, start: int, stop: int) -> float:
     """The sum of cells start to stop - 1, round the circle for complex samples."""
     cells = floor.cells
-    total = sums[min(stop, cells)] - sums[max(start, 0)]
+    total = sums[min(max(stop, 0), cells)] - sums[min(max(start, 0), cells)]
     if not floor.spectrum.window.real:
         if start < 0:
-            total += sums[cells] - sums[cells + start]
+            total += sums[cells + min(stop, 0)] - sums[cells + start]
         if stop > cells:
-            total += sums[stop - cells]
+            total += sums[stop - cells] - sums[max(start - cells, 0)]
     return total
 
 
@@ -144,15 +144,15 @@ def _bound(mean: float, dof: float, z: float) -> float:
 
 @kernel
 def _widest_mean(
-    floor: Floor, ratios: Floats, cell: int, reach: int, z: float, without: float
+    floor: Floor, ratios: Floats, cell: int, averaged: bool, z: float, without: float
 ) -> tuple[float, float]:
     """The mean of the running sums `ratios` over `room_sums` about a cell, and its degrees of freedom.
 
-    The neighbourhood doubles from `reach` for as long as its mean lies in the confidence interval of every
+    The neighbourhood grows for as long as its mean lies in the confidence interval of every
     narrower one, and is not far under either half's. If it ever does not, the last but one is used, since the
     last was probably biased already. `without` is the ratio of a tone not yet fitted, which is left out.
     """
-    low, high = 0.0, np.inf
+    low, high, reach = 0.0, np.inf, 1 if averaged else 4
     mean = dof = last_mean = last_dof = 0.0
     rooms = floor.room_sums
     carved = 1.5 / floor.cell_dof if without else 0.0
@@ -166,7 +166,8 @@ def _widest_mean(
             wider = max(total - without, 0.02 * total) / room
             if dof and not low <= wider <= high:
                 mean, dof = (last_mean, last_dof) if last_dof else (mean, dof)
-                return max(mean, low), dof + _PRIOR_DOF
+                # On a step, one window cannot tell which side a cell is on. An average can.
+                return mean if averaged else max(mean, low), dof + _PRIOR_DOF
             last_mean, last_dof, mean, dof = mean, dof, wider, room * floor.cell_dof
             if whole:
                 return mean, dof
@@ -187,13 +188,15 @@ def floor_at(floor: Floor, freq: float, without: float) -> tuple[float, float]:
     if floor.shape_dof[cell] < _TRUSTED_DOF or floor.odd[cell // BLOCK]:
         # Real floors so often rise towards 0 Hz that little proof of it is asked.
         caution = 1.3 if abs(freq) < 6.0 and floor.cells > 48 else _BOLD
-        return _widest_mean(floor, floor.power_sums, cell, 4, caution, without / floor.cell_dof)
+        return _widest_mean(floor, floor.power_sums, cell, False, caution, without / floor.cell_dof)
     position = 0.5 * freq * floor.spectrum.per_bin
     between = position - np.rint(position)
     beside = wrap_cell(floor, cell + (1 if between > 0.0 else -1))
     shape = floor.shape[cell] + abs(between) * (floor.shape[beside] - floor.shape[cell])
     caution = _BOLD if floor.surprised or floor.seen[cell] < 3.0 else _WARY
-    level, dof = _widest_mean(floor, floor.ratio_sums, cell, 4, caution, without / (shape * floor.cell_dof))
+    level, dof = _widest_mean(
+        floor, floor.ratio_sums, cell, False, caution, without / (shape * floor.cell_dof)
+    )
     return level * shape, 1.0 / (1.0 / dof + 1.0 / floor.shape_dof[cell])
 
 
@@ -286,7 +289,7 @@ def _smooth(floor: Floor) -> None:
     level = dof = 0.0
     for cell in range(floor.cells):
         if cell == due:  # a wide mean serves a few cells
-            level, dof = _widest_mean(floor, floor.ratio_sums, cell, 1, 3.0, 0.0)
+            level, dof = _widest_mean(floor, floor.ratio_sums, cell, True, 3.0, 0.0)
             due += min(1 + int(dof / (8.0 * floor.cell_dof * weights[cell])), BLOCK)
         floor.shape[cell] = max(level / mean, 1e-12)
         floor.inverse_shape[cell] = 1.0 / floor.shape[cell]
@@ -314,7 +317,7 @@ def _relearn_odd_blocks(floor: Floor) -> None:
                 floor.seen[cell] = 0.0
                 floor.average[cell] = floor.power[cell] / floor.level
                 if floor.room[cell] < 1.0:
-                    level = _widest_mean(floor, floor.power_sums, cell, 4, _BOLD, 0.0)[0]
+                    level = _widest_mean(floor, floor.power_sums, cell, False, _BOLD, 0.0)[0]
                     floor.average[cell] = level / floor.level
 
 

@@ -82,7 +82,11 @@ def peak_at(spectrum: Spectrum, point: int) -> tuple[float, float]:
     """Frequency and power of the peak at a point, from a parabola through the magnitudes."""
     power = spectrum.power
     left, middle, right = math.sqrt(power[point]), math.sqrt(power[point + 1]), math.sqrt(power[point + 2])
-    shift = 0.5 * (right - left) / (2.0 * middle - left - right) if middle > max(left, right) else 0.0
+    shift = (
+        0.5 * (right - left) / (2.0 * middle - left - right)
+        if middle >= max(left, right) > 0.0 and middle > min(left, right)
+        else 0.0
+    )
     window = spectrum.window
     freq = (point + shift) / spectrum.per_bin
     if window.real:

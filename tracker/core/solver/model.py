@@ -54,7 +54,7 @@ TONE = np.dtype(
         ("crowd_tried", "?"),
         ("doomed", "?"),
         ("sideband", "?"),  # part of a stronger tone's wandering
-        ("latent", "?"),  # too faint to count, but where a track has been: kept out of the floor
+        ("latent", "?"),  # too faint to count, but likely enough to be kept out of the floor
         ("shown", "?"),
         ("gathered", "?"),  # too weak for one window, but found in the sum of several
     ],
@@ -126,6 +126,8 @@ class Fit(State):
     """Refining stops at gains this small, in units of the noise."""
     local_noise: bool
     """The noise is each tone's `floor`, if that is under the mean residual power."""
+    hurried: bool
+    """Take only a few steps."""
     restrained: bool
     """Stop short of an optimum where tones cancel each other."""
     weight: Floats

@@ -172,6 +172,19 @@ def _cancellation(fit: Fit, size: int) -> float:
 
 
 @kernel
+def _part_twins(fit: Fit, size: int) -> None:
+    """Start no two tones so close that only huge amplitudes could tell them apart."""
+    window = fit.window
+    for k in range(size):
+        tone = fit.tones[window.members[k]]
+        for other in range(size if tone.phase_degree and tone.segments == 0 else 0):
+            twin = fit.tones[window.members[other]]
+            if other != k and twin.segments == 0 and abs(tone.freq - twin.freq) < 0.1:
+                tone.freq = twin.freq + (0.12 if tone.freq >= twin.freq else -0.12)
+                make_wave(window, tone, k)
+
+
+@kernel
 def _assess(fit: Fit, size: int, factored: bool) -> None:
     """Set each member's `energy` and `freq_var` from the Fisher matrix, which `factor` may hold already."""
     window = fit.window
@@ -225,15 +238,18 @@ def refine(fit: Fit, size: int) -> None:
         exact &= is_steady(tone)
         crowded |= _nearest(fit, size, k) < 2.0
         tone.placed = True
-    if not all_placed:
+    if crowded and fit.restrained:
+        _part_twins(fit, size)
+    if not all_placed or (crowded and fit.restrained):
         _subtract_group(fit, size, False)
 
     reach, left, factored = _MAX_REACH, np.inf, False
-    for attempt in range(_MAX_STEPS):
+    for attempt in range(3 if fit.hurried else _MAX_STEPS):
         if (_project(fit, size) or crowded) and attempt == 0:
             _solve_amplitudes(fit, size)
             _project(fit, size)
         count = _build(fit, size, False)
+        window.work += count * count * (count + 50) // (40 * window.n)
         gain, length, damped = _plan_step(fit, size, count, reach)
         factored = not damped and not crowded
         left = gain
@@ -263,8 +279,9 @@ def refine(fit: Fit, size: int) -> None:
                 left = 0.0
                 break
     _assess(fit, size, factored)
+    degenerate = crowded and not fit.restrained and _cancellation(fit, size) > 1.0
     for k in range(size):
         tone = fit.tones[window.members[k]]
         tone.slack = min(left, 0.9 * tolerance(fit, window.group_floor))
-        tone.unconverged = left > 100.0 * tolerance(fit, window.group_floor)
+        tone.unconverged = degenerate or left > 100.0 * tolerance(fit, window.group_floor)
         fold(window, tone)

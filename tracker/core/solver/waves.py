@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tracker.core.compile import inlined, kernel
-from tracker.core.solver.model import LEGENDRE, Fit, Tone, Window
+from tracker.core.solver.model import LEGENDRE, Fit, Tone, Window, norm
 from tracker.core.state import Complexes, Floats
 
 _SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8))
@@ -85,13 +85,37 @@ def _shaped_wave(re: Floats, im: Floats, u: Floats, tone: Tone) -> None:
 
 
 @kernel
+def _continue_parabola(re: Floats, im: Floats, window: Window, tone: Tone, block: int) -> None:
+    """Extend two blocks of a wave whose logarithm is a parabola: its ratio from block to block turns evenly."""
+    ratio_re, ratio_im = window.scratch_re[:block], window.scratch_im[:block]
+    next_re, next_im = re[block:], im[block:]
+    for i in range(block):
+        first = complex(re[i], im[i])
+        ratio = complex(next_re[i], next_im[i]) * first.conjugate() * (1.0 / norm(first))
+        ratio_re[i], ratio_im[i] = ratio.real, ratio.imag
+    bend = 2.0 * tone.terms[2] * (2.0 * block / window.n) ** 2
+    turn = each = _exp(bend.real) * cis(bend.imag / (2.0 * np.pi))
+    for start in range(2 * block, window.n, block):
+        to_re, to_im = re[start : start + block], im[start : start + block]
+        from_re, from_im = re[start - block :], im[start - block :]
+        for i in range(len(to_re)):
+            z = complex(from_re[i], from_im[i]) * (complex(ratio_re[i], ratio_im[i]) * turn)
+            to_re[i], to_im[i] = z.real, z.imag
+        turn *= each
+
+
+@kernel
 def make_wave(window: Window, tone: Tone, slot: int) -> None:
     """Put the tone's waveform at unit amplitude into a row of `wave_re` and `wave_im`."""
     re, im = window.wave_re[slot, : window.n], window.wave_im[slot, : window.n]
     whole, part = cis(0.5 * tone.freq), cis(0.5 * tone.freq / window.n)
     window.phasors[slot, 0], window.phasors[slot, 1] = whole, part
     if tone.phase_degree > 1 or tone.envelope_degree:
-        _shaped_wave(re, im, window.u, tone)
+        block = max(32, window.n // 32)
+        direct = 2 * block if max(tone.phase_degree, tone.envelope_degree) <= 2 else window.n
+        _shaped_wave(re, im, window.u[:direct], tone)
+        if direct < window.n:
+            _continue_parabola(re, im, window, tone, block)
     else:
         _steady_wave(re, im, whole.conjugate() * part, part * part)
     for i in range(tone.segments):
