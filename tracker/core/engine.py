@@ -16,6 +16,7 @@ from tracker.core.solver.model import new_window
 from tracker.core.tracks import new_tracks
 
 _BUFFER_ROWS = 4096
+_FLOAT = np.dtype(np.float64)
 _NO_TONES, _NO_EVENTS = np.empty(0, columns.TONE), np.empty(0, columns.TRACK)
 
 
@@ -97,7 +98,7 @@ class Engine:
         )
         self._full_ladder = full_ladder
         self._tone_bytes, self._events = (
-            self._report.tones.view(f"V{columns.TONE.itemsize}"),
+            self._report.tones.view(np.uint8).data,
             self._report.events,
         )
         self.tune(1.0)
@@ -141,7 +142,7 @@ class Engine:
         `samples` is contiguous and writable: float64 if real, else complex128. It is left unchanged.
         The core reads the passing of time from `time_s`, so a gap of known length needs no other notice.
         """
-        parts = samples.view(np.float64)
+        parts = samples.view(_FLOAT)
         if not self._full_ladder:
             done = loop.run(self._channel, loop.FIT, parts, hop, windows)
             if done == len(windows):
@@ -164,7 +165,7 @@ class Engine:
         """Copies of the rows that the last call wrote. As plain bytes they copy several times faster."""
         tones, events = self._report.tone_count, self._report.event_count
         return (
-            self._tone_bytes[:tones].copy().view(columns.TONE) if tones else _NO_TONES,
+            np.ndarray(tones, columns.TONE, bytearray(self._tone_bytes[: tones * columns.TONE.itemsize])),
             self._events[:events].copy() if events else _NO_EVENTS,
         )
 

@@ -243,7 +243,7 @@ def _is_sure(ladder: Ladder, height: int, found: Fit) -> bool:
     if found.weighted or _is_murky(found):
         unexplained = 0.0
     caution = 2.0 if window.n <= _SHORT_WINDOW else 0.7
-    return _lead(ladder, height)[0] > caution * max(last_drop, _noise_drop(window, height)) + 0.5 * max(
+    return _lead(ladder, height)[0] > caution * max(last_drop, _noise_drop(window, height)) + max(
         unexplained, 0.0
     )
 
@@ -316,10 +316,7 @@ def _shaped(fit: Fit) -> int:
 @kernel
 def _is_murky(fit: Fit) -> bool:
     """Whether steady tones would need many rungs to follow the detector's, so that no knee is in reach."""
-    gated = False
-    for k in range(fit.count):
-        gated |= fit.tones[k].segments > 0
-    return gated or _shaped(fit) > 1
+    return _shaped(fit) > 2
 
 
 @kernel

@@ -56,6 +56,7 @@ class State:
 
     def __init__(self, **fields: Any) -> None:
         self._slots = np.zeros((len(self._numba_type_.fields), _SLOT_WORDS), np.int64)
+        self._memory = self._slots.data
         self._owned: dict[int, Any] = {}
         self._address = self._slots.ctypes.data
         for name, value in fields.items():
@@ -74,8 +75,8 @@ def _field(slot: int, hint: Any) -> property:
         layout = struct.Struct({int: "q", float: "d", bool: "?"}[hint])
         offset = 8 * _SLOT_WORDS * slot
         return property(
-            lambda state: layout.unpack_from(state._slots, offset)[0],
-            lambda state, value: layout.pack_into(state._slots, offset, value),
+            lambda state: layout.unpack_from(state._memory, offset)[0],
+            lambda state, value: layout.pack_into(state._memory, offset, value),
         )
 
     def write(state: State, value: Any) -> None:

@@ -46,7 +46,8 @@ MEMORY = np.dtype(
         ("returns", "i8"),  # after a window length or more away
         ("gathered", "?"),
         ("steady_for", "f8"),
-        ("varying_for", "f8"),
+        ("convex_for", "f8"),
+        ("fading", "f8"),  # time left for which to expect its envelope to change
         ("wandering_for", "f8"),
         ("keyed", "f8"),  # time left for which to expect keying
         ("tone", "i8"),  # its tone in the present window
@@ -114,9 +115,9 @@ def is_established(track: Track) -> bool:
 
 
 @kernel
-def is_varying(track: Track) -> bool:
-    """Whether its envelope has changed for longer than the onset of a neighbour would explain."""
-    return track.varying_for > min(1.3, 0.9 * track.age)
+def is_convex(tone: Tone) -> bool:
+    """Whether the envelope bends upwards, which that of two beating tones of like size never does."""
+    return tone.terms[1].real ** 2 + 2.0 * tone.terms[2].real > 0.0
 
 
 @kernel
@@ -171,6 +172,7 @@ def predict(tracks: Tracks, elapsed: float) -> None:
         track.age += elapsed
         track.absent += elapsed
         track.keyed -= elapsed
+        track.fading -= elapsed
         tracks.freqs[index] = track.freq
 
 
@@ -338,14 +340,17 @@ def update(tracks: Tracks, fit: Fit) -> None:
         track = tracks.rows[tone.track]
         track.tone, track.absent, track.amp = k, 0.0, centre_amp(tracks.window, tone)
         if tone.segments:
-            track.keyed, track.varying_for = _COAST, 0.0
+            track.keyed, track.convex_for = _COAST, 0.0
             track.phase_degree, track.envelope_degree = 1, 0
             continue
         track.phase_degree, track.envelope_degree = max(tone.phase_degree, 1), tone.envelope_degree
         track.decay = tone.terms[1].real
-        change = max(tracks.elapsed, 1e-3) * (1.0 if tone.envelope_degree else -1.0)
-        track.varying_for = min(max(track.varying_for + change, 0.0), 4.0)
-        change = abs(change) * (1.0 if is_wandering(tone) else -0.25)
+        elapsed = min(tracks.elapsed, 1.0)
+        track.convex_for = track.convex_for + elapsed if is_convex(tone) else 0.0
+        # The onset of a neighbour passes within one window length; fading goes on.
+        if track.convex_for > min(1.1, 0.9 * track.age):
+            track.fading = 5.0
+        change = elapsed * (1.0 if is_wandering(tone) else -0.25)
         track.wandering_for = min(max(track.wandering_for + change, 0.0), 4.0)
     for index in range(tracks.count):
         tracks.rows[index].present = tracks.rows[index].tone >= 0

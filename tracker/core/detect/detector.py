@@ -21,7 +21,6 @@ from tracker.core.tracks import (
     is_established,
     is_intermittent,
     is_known,
-    is_varying,
     is_wandering,
     new_tracks,
     presence,
@@ -101,9 +100,14 @@ def threshold_for(false_alarm: float, bins: float) -> float:
 
 
 @kernel
+def is_fading(detector: Detector, tone: Tone) -> bool:
+    return tone.track >= 0 and detector.tracks.rows[tone.track].fading > 0.0
+
+
+@kernel
 def term_price(detector: Detector, tone: Tone, degree: int, envelope: bool) -> float:
     """What a term of a tone's shape must explain."""
-    if envelope and tone.track >= 0 and is_varying(detector.tracks.rows[tone.track]):
+    if envelope and is_fading(detector, tone):
         return 2.0
     return 7.0 if degree == (1 if envelope else 2) else 9.0
 
@@ -155,7 +159,7 @@ def mimicry_price(detector: Detector, freq: float, k: int) -> float:
     for other in range(fit.count):
         tone = fit.tones[other]
         if other != k and not tone.nuisance and distance(fit.window, tone.freq, freq) < HUDDLE_BINS:
-            suspects += 2 if wanders(detector, tone) else 1
+            suspects += 2 if wanders(detector, tone) or distance(fit.window, tone.freq, freq) < 0.08 else 1
             strongest = max(strongest, norm(tone.amp))
     if suspects < 2 or strongest <= own or (k >= 0 and is_proven(detector, fit.tones[k])):
         return 0.0
@@ -192,7 +196,6 @@ def weigh(detector: Detector, tone: Tone) -> None:
         # A burst of noise must not pass for a burst of tone.
         noise *= max(1.0, noise_while_on(detector.fit, tone))
         unseen = norm(tone.amp) * on > 8.0 * window.energy  # under the taper's edge, any amplitude fits
-        unseen |= window.real and tone.freq * on < 2.0 * window.n  # under two cycles make no tone
         if unseen or (on < _SHORTEST_BURST and not _is_expected_pulse(detector, tone)):
             energy = 0.0
     if not is_steady(tone):

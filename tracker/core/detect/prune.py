@@ -6,11 +6,11 @@ import numpy as np
 
 from tracker.core.compile import kernel
 from tracker.core.detect.contest import contest, trim
-from tracker.core.detect.detector import Detector, is_held, is_proven, out_of_time, wanders
-from tracker.core.solver.edit import remove
+from tracker.core.detect.detector import Detector, is_fading, is_held, is_proven, out_of_time, wanders
+from tracker.core.solver.edit import lift, remove
 from tracker.core.solver.gram import half_width
-from tracker.core.solver.model import Tone, distance, norm, offset_between
-from tracker.core.tracks import is_established, is_known
+from tracker.core.solver.model import Tone, distance, make_steady, norm, offset_between
+from tracker.core.tracks import is_convex, is_established, is_known
 
 _LIKELY = 0.6
 _CROWD_GAP = 4.0
@@ -43,7 +43,7 @@ def _remove_doomed(detector: Detector) -> bool:
 @kernel
 def drop_insignificant(detector: Detector, threshold: float) -> bool:
     """Remove tones under the threshold. Of two that share their energy only the lesser goes, for now."""
-    fit = detector.fit
+    fit, ungated = detector.fit, False
     for k in range(fit.count):
         tone = fit.tones[k]
         tone.doomed = not (tone.nuisance or tone.significance > threshold or is_held(detector, tone))
@@ -51,11 +51,15 @@ def drop_insignificant(detector: Detector, threshold: float) -> bool:
         likely = 3.0 if _is_recalled(detector, tone) else _LIKELY * detector.threshold
         tone.latent = tone.doomed and tone.significance > likely
         tone.doomed &= not tone.latent
+        if tone.doomed and tone.segments and tone.energy > detector.threshold * tone.floor:
+            lift(fit, k)  # the gate may be at fault, and not the tone
+            make_steady(tone)
+            tone.doomed, ungated = False, True
         for other in range(k if tone.doomed else 0):
             neighbour = fit.tones[other]
             if neighbour.doomed and distance(fit.window, tone.freq, neighbour.freq) < 1.0:
                 (neighbour if neighbour.energy > tone.energy else tone).doomed = False
-    return _remove_doomed(detector)
+    return _remove_doomed(detector) or ungated
 
 
 @kernel
@@ -109,22 +113,28 @@ def merge_neighbours(detector: Detector) -> bool:
 
 
 @kernel
-def doubt_gates(detector: Detector) -> bool:
-    """Ask of each newly keyed tone whose pulses differ in phase whether it is the beat of steady ones."""
+def _may_be_a_beat(detector: Detector, tone: Tone) -> bool:
+    """Two steady tones make an envelope of arches, with a reversal of phase between them."""
+    if tone.segments == 0:
+        return tone.envelope_degree >= 2 and not is_convex(tone) and not is_fading(detector, tone)
+    if tone.track >= 0 and detector.tracks.rows[tone.track].keyed > 0.0:
+        return False
+    reverses = False
+    for i in range(tone.segments):
+        reverses |= tone.level[i].real < -0.3
+    return reverses
+
+
+@kernel
+def split_beats(detector: Detector) -> bool:
+    """Ask of each tone that looks like a beat whether it is two steady ones. True after the first that is."""
     fit = detector.fit
     for k in range(fit.count):
         tone = fit.tones[k]
-        if (
-            tone.segments < 3
-            or tone.merge_tried
-            or (tone.track >= 0 and detector.tracks.rows[tone.track].keyed > 0.0)
-        ):
-            continue
-        tone.merge_tried, reversed_ = True, False
-        for i in range(tone.segments):
-            reversed_ |= tone.level[i].real < -0.3
-        if reversed_ and not out_of_time(detector, 2.0) and contest(detector, k, -1, tone.floor):
-            return True
+        if not tone.merge_tried and _may_be_a_beat(detector, tone) and not out_of_time(detector, 2.0):
+            tone.merge_tried = True
+            if contest(detector, k, -1, tone.floor):
+                return True
     return False
 
 

@@ -10,11 +10,11 @@ from tracker.core.detect.detector import Detector, out_of_time, weigh
 from tracker.core.detect.gather import add_gathered, gather
 from tracker.core.detect.grow import grow, recall
 from tracker.core.detect.prune import (
-    doubt_gates,
     drop_crowds,
     drop_insignificant,
     mark_sidebands,
     merge_neighbours,
+    split_beats,
     trim_shapes,
 )
 from tracker.core.noise.artefacts import blank_clicks, is_uneven, rounding_energy, set_taper
@@ -150,7 +150,7 @@ def _search(detector: Detector) -> bool:
             drop_insignificant(detector, detector.threshold)
             or trim_shapes(detector)
             or merge_neighbours(detector)
-            or doubt_gates(detector)
+            or split_beats(detector)
             or drop_crowds(detector)
         ):
             return uneven

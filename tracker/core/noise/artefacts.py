@@ -65,14 +65,18 @@ def blank_clicks(fit: Fit) -> bool:
         limit = min(10.0, 0.25 * n) * total / count
     limit = max(total / count * _CLICK * (2.0 if window.real else 1.0), window.least_energy)
     runs = length = 0
-    last = -n
+    last = start = gap = -n
+    regular = True
     for i in range(n):
         if power[i] > limit:
-            runs, length = (runs, length + i - last) if i - last <= 2 else (runs + 1, 1)
-            last = i
-            # Many clicks are the pulses of a comb of harmonics.
-            if length > _CLICK_SAMPLES or runs > 3 + n // 2048:
+            if i - last > 2:
+                regular &= runs < 2 or abs(i - start - gap) <= 3
+                runs, length, gap, start = runs + 1, 0, i - start, i
+            length, last = i - start + 1, i
+            if length > _CLICK_SAMPLES or runs > 8 + n // 1024:
                 return False
+    if runs > 2 and regular:  # these are the pulses of a comb of harmonics
+        return False
     if runs:
         for i in range(n):
             if power[i] > limit:

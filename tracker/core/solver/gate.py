@@ -187,6 +187,8 @@ def fit_gate(fit: Fit, k: int, noise: float, expected: float, leeway: float) -> 
     if tone.gate_gain < (tone.segments - 1) * edge_price(window) * noise and not expected or energy == 0.0:
         tone.segments = 0
         return 0.0
+    if window.real and abs(tone.freq) * samples_on(window, tone) < 2.0 * window.n:
+        return 0.0  # under two cycles make no pulse
     for i in range(tone.segments if tone.segments > 3 else 0):
         if 0.1 < norm(tone.level[i]) < 0.4:  # many steps of odd sizes can follow any beat
             return 0.0

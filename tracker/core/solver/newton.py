@@ -5,7 +5,7 @@ import numpy as np
 from tracker.core.compile import kernel
 from tracker.core.solver.cholesky import factorise, forward, solve
 from tracker.core.solver.gram import gauss_newton, in_basis, list_parameters, top_degree
-from tracker.core.solver.model import Fit, copy_floats, distance, fill, fold, is_steady, norm
+from tracker.core.solver.model import Fit, Window, copy_floats, distance, fill, fold, is_steady, norm
 from tracker.core.solver.waves import add_wave, make_wave, measure, moments
 from tracker.core.state import copy_row
 
@@ -161,7 +161,9 @@ def _cancellation(fit: Fit, size: int) -> float:
     for k in range(size):
         tone = fit.tones[window.members[k]]
         if not tone.nuisance and tone.segments == 0:
-            worst = max(worst, norm(tone.amp) * window.n / (400.0 * window.energy))
+            # A real tone of under a cycle is mostly lost in the mean, so it may be far larger than the rest.
+            most = 400.0 if window.real and abs(tone.freq) < 1.0 else 30.0
+            worst = max(worst, norm(tone.amp) * window.n / (most * window.energy))
             for other in range(k):
                 twin = fit.tones[window.members[other]]
                 apart = abs(tone.freq - twin.freq)
@@ -182,6 +184,23 @@ def _part_twins(fit: Fit, size: int) -> None:
             if other != k and twin.segments == 0 and abs(tone.freq - twin.freq) < 0.1:
                 tone.freq = twin.freq + (0.12 if tone.freq >= twin.freq else -0.12)
                 make_wave(window, tone, k)
+
+
+@kernel
+def _own_energy(window: Window, amp: complex, k: int, size: int) -> float:
+    """What the fit would lose without member k, if the others could change amplitude but not move."""
+    first, second = window.probe[: 2 * size], window.step[: 2 * size]
+    fill(first, 0.0)
+    fill(second, 0.0)
+    first[2 * k] = second[2 * k + 1] = 1.0
+    var_re, var_im = forward(window, first, 2 * k, 2 * size), forward(window, second, 2 * k, 2 * size)
+    cross = 0.0
+    for i in range(2 * k, 2 * size):
+        cross += first[i] * second[i]
+    if var_re == 0.0:  # frozen, as at Nyquist
+        return amp.imag**2 / var_im if var_im else 0.0
+    rest = var_im - cross * cross / var_re
+    return amp.real**2 / var_re + ((amp.imag - cross / var_re * amp.real) ** 2 / rest if rest > 0.0 else 0.0)
 
 
 @kernel
@@ -208,15 +227,11 @@ def _assess(fit: Fit, size: int, factored: bool) -> None:
                 while not factorise(window, count, 2 * size, damping) and damping < np.inf:
                     damping = 100.0 * damping + 1e-300
                 factored = True
-            # The variance of the amplitude along itself, with no frequency free.
-            fill(window.probe[:count], 0.0)
-            window.probe[2 * k], window.probe[2 * k + 1] = tone.amp.real, tone.amp.imag
-            spread = forward(window, window.probe, 2 * k, 2 * size)
-            tone.energy = norm(tone.amp) ** 2 / spread if spread > 0.0 else 0.0
+            tone.energy = _own_energy(window, tone.amp, k, size)
             if tone.phase_degree:
+                fill(window.probe[p:count], 0.0)
                 window.probe[p] = 1.0
                 tone.freq_var = 0.5 * forward(window, window.probe, p, count) / np.pi**2
-                fill(window.probe[p:count], 0.0)
         p += tone.phase_degree + tone.envelope_degree
 
 
