@@ -149,3 +149,18 @@ def test_scaling_changes_only_the_units(scene, scale):
 def test_a_cold_start_resolves_tones_closer_than_a_bin(apart):
     samples = tone(256, -30) + tone(256, apart - 30, phase=1.5) + noise(256, 0.01)
     assert bins_of(fit(samples).tones, 256) == approx([-30, apart - 30], abs=0.02)
+
+
+@pytest.mark.parametrize("n", [64, 256, 1024])
+@pytest.mark.parametrize("cycles", [0.8, 1, 1.6, "nyquist"])
+def test_a_strong_real_tone_at_either_end_of_the_band_is_never_missed(n, cycles):
+    for seed in range(25):
+        wave = 45 * (-1.0) ** np.arange(n) if cycles == "nyquist" else tone(n, cycles, 45, seed, real=True)
+        assert fit(wave + noise(n, real=True, seed=seed)).order > 0, seed
+
+
+def test_a_drifting_dc_offset_is_one_tone_and_no_cancelling_pair():
+    samples = np.linspace(0, 300, 10240) + noise(10240)
+    results = run(samples, 1024)
+    assert np.median(results.order) == 1
+    assert results.tones["amplitude"].max() < 300
