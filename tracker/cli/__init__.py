@@ -68,7 +68,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _set_up_process() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # both signals unwind, and so clean up
+    # Both signals unwind, and so clean up. A script's background job starts with SIGINT ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     # Importing Numba makes over 100,000 lasting objects, which the collector would go over again and again.
     gc.set_threshold(100_000)
     # Our matrices are small, and BLAS's idle threads spin on the cores that ours need.
