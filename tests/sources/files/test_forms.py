@@ -40,7 +40,7 @@ def test_samples_and_settings_need_no_flags(form, tmp_path):
 @forms()
 def test_tones_are_the_same(form, tmp_path):
     (window,) = track(
-        form.make(tmp_path, SIGNAL), window=2048, hop=2048, sample_rate_hz=RATE_HZ, min_snr_db=20
+        form.make(tmp_path, SIGNAL), window=2048, hop=2048, sample_rate_hz=RATE_HZ, dynamic_range_db=40
     )
     assert [tone.freq_hz / RATE_HZ for tone in window.tones] == pytest.approx([-0.11, 0.07], abs=2e-6)
     tolerance = 0.01 if form.label in LOSSY else 0.001
