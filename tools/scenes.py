@@ -150,8 +150,8 @@ def drifting(
     return in_noise(rng, length, Truth([line(rng, *tone, drift=drift) for tone in tones]))
 
 
-def fading(rng: Generator, n: int, length: int) -> Drawn:
-    envelope = 1 + 0.5 * np.sin(2 * np.pi * (np.arange(length) / (4 * n) + rng.random()))
+def fading(rng: Generator, n: int, length: int, windows: float = 4) -> Drawn:
+    envelope = 1 + 0.5 * np.sin(2 * np.pi * (np.arange(length) / (windows * n) + rng.random()))
     return in_noise(rng, length, Truth([line(rng, 30, envelope=envelope)]))
 
 
@@ -286,6 +286,7 @@ CHANGING = {
     "drift-slow": Scene(partial(drifting, bins=(0, 0.5)), "30 dB, drifting 0 to 0.5 bins per window", 0.98),
     "drift-fast": Scene(partial(drifting, bins=(4, 4)), "30 dB, drifting 4 bins per window", 0.98),
     "fade": Scene(fading, "30 dB, fading by 50 % with a period of 4 windows", 0.98),
+    "fade-slow": Scene(partial(fading, windows=20), "30 dB, fading by 50 % with a period of 20 windows"),
     "decay": Scene(decaying, "30 dB, decaying by 1/e per window", 0.98),
     "keyed": Scene(partial(keyed, longest=2), "20 dB, keyed in spells of 1/8 to 2 windows", 0.95),
     "keyed-fast": Scene(partial(keyed, longest=0.5), "20 dB, keyed in spells of 1/8 to 1/2 window", 0.95),

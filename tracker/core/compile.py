@@ -7,6 +7,7 @@ allocates or counts references.
 """
 
 import functools
+import gc
 import hashlib
 import typing
 from collections.abc import Callable
@@ -56,9 +57,15 @@ def kernel(function: F, inline: bool = False) -> F:
         typing_context, target = registry.cpu_target.typing_context, registry.cpu_target.target_context
         library = _LinkOnly(target.codegen(), function.__name__)
         arguments = tuple(numba_type(hint) for hint in hints.values())
-        return compiler.compile_extra(
-            typing_context, target, function, arguments, returns, flags, {}, library
-        )
+        collecting = gc.isenabled()
+        gc.disable()  # it would spend seconds going over the compiler's objects
+        try:
+            return compiler.compile_extra(
+                typing_context, target, function, arguments, returns, flags, {}, library
+            )
+        finally:
+            if collecting:
+                gc.enable()
 
     @type_callable(function)
     def _type(context: Any) -> Any:

@@ -16,6 +16,7 @@ from tracker.core.solver.model import new_window
 from tracker.core.tracks import new_tracks
 
 _BUFFER_ROWS = 4096
+_ROOM = 512
 _FLOAT = np.dtype(np.float64)
 _NO_TONES, _NO_EVENTS = np.empty(0, columns.TONE), np.empty(0, columns.TRACK)
 
@@ -72,7 +73,7 @@ class Engine:
         self._real = real
         self._false_alarm = false_alarm
         # The detector always has its usual room: tones left unfitted would bias those that are kept.
-        capacity = max(max_order, min(window // (6 if real else 3), 256)) + 1
+        capacity = max(max_order, min(window // (6 if real else 3), _ROOM)) + 1
         frame = new_window(window, real, capacity)
         detector = new_detector(frame, warm_start)
         classic = criterion != "auto"
@@ -202,6 +203,11 @@ class Engine:
         detector.gathered[:] = detector.taper_for = detector.uneven_for = detector.last_level = 0.0
         forget_floor(detector.floor)
         return ended
+
+    def renew(self) -> None:
+        """Be as a new engine, which is much quicker than building one."""
+        self.forget()
+        self._channel.published.next_id = self._channel.detector.tracks.next_id = 0
 
     def live_tracks(self) -> np.ndarray:
         """TRACK rows of the tracks that were announced and have not ended."""

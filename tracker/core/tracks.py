@@ -20,6 +20,7 @@ _COAST = 8.0
 _CONFIRMED = 30.0
 """Log likelihood ratio. Noise reaches it less than once in 100 million windows."""
 DOUBT_LIMIT = 4.5
+YOUNG = 3.5
 WEAK = 25.0
 """Under this many times the floor, a tone is sought only where its track expects it."""
 
@@ -48,6 +49,7 @@ MEMORY = np.dtype(
         ("steady_for", "f8"),
         ("convex_for", "f8"),
         ("fading", "f8"),  # time left for which to expect its envelope to change
+        ("strayed", "?"),  # from its course, in the last window
         ("wandering_for", "f8"),
         ("keyed", "f8"),  # time left for which to expect keying
         ("tone", "i8"),  # its tone in the present window
@@ -116,8 +118,9 @@ def is_established(track: Track) -> bool:
 
 @kernel
 def is_convex(tone: Tone) -> bool:
-    """Whether the envelope bends upwards, which that of two beating tones of like size never does."""
-    return tone.terms[1].real ** 2 + 2.0 * tone.terms[2].real > 0.0
+    """Whether the envelope plainly bends upwards, which that of two beating tones of like size never does."""
+    bend = tone.terms[1].real ** 2 + 2.0 * tone.terms[2].real
+    return bend > 0.0 and tone.energy * bend * bend / 45.0 > 4.0 * tone.floor
 
 
 @kernel
@@ -269,6 +272,7 @@ def _correct(tracks: Tracks, index: int, tone: Tone) -> bool:
     noise = tone.freq_var * tone.floor + (0.1 if crossing else 1e-12)
     excess = max(miss * miss - 9.0 * (track.freq_var + noise), 0.0)
     track.jitter += min(0.25 * tracks.elapsed, 0.5) * (excess / track.absent - 0.5 * track.jitter)
+    track.strayed = excess > 0.0
     track.freq_var += excess
     track.rate_var += 0.1 * excess / max(track.absent, 1.0) ** 2
     total = track.freq_var + noise
@@ -346,11 +350,11 @@ def update(tracks: Tracks, fit: Fit) -> None:
         track.phase_degree, track.envelope_degree = max(tone.phase_degree, 1), tone.envelope_degree
         track.decay = tone.terms[1].real
         elapsed = min(tracks.elapsed, 1.0)
-        track.convex_for = track.convex_for + elapsed if is_convex(tone) else 0.0
+        track.convex_for = max(track.convex_for + elapsed * (1.0 if is_convex(tone) else -0.1), 0.0)
         # The onset of a neighbour passes within one window length; fading goes on.
-        if track.convex_for > min(1.1, 0.9 * track.age):
-            track.fading = 5.0
-        change = elapsed * (1.0 if is_wandering(tone) else -0.25)
+        if is_convex(tone) and (track.convex_for > 1.3 or track.age < YOUNG or tone.absorbed):
+            track.fading, track.convex_for = 5.0, min(track.convex_for, 2.0)
+        change = elapsed * (1.0 if is_wandering(tone) or track.strayed else -0.25)
         track.wandering_for = min(max(track.wandering_for + change, 0.0), 4.0)
     for index in range(tracks.count):
         tracks.rows[index].present = tracks.rows[index].tone >= 0

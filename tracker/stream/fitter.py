@@ -1,5 +1,7 @@
 """Sets the core up for a stream's settings and tuning, and gives its results in the input's terms."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -15,8 +17,14 @@ class Fitter:
     """Fits whole windows. `settings` has its defaults filled in."""
 
     def __init__(
-        self, settings: Settings, real: bool, clip_level: float | None, center_hz: float | None
+        self,
+        settings: Settings,
+        real: bool,
+        clip_level: float | None,
+        center_hz: float | None,
+        make_engine: Callable[..., Engine],
     ) -> None:
+        self._make_engine = make_engine
         assert settings.window and settings.hop and settings.max_order
         self._window, self._hop, self._max_order = settings.window, settings.hop, settings.max_order
         self._settings, self._clip_level, self._real = settings, clip_level, real
@@ -46,7 +54,7 @@ class Fitter:
 
     def _new_engine(self, window: int, real: bool, clip_level: float | None) -> Engine:
         settings = self._settings
-        return Engine(
+        return self._make_engine(
             window=window,
             real=real,
             max_order=min(self._max_order, most_tones(window, real)),

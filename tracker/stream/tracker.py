@@ -1,6 +1,8 @@
 """`Tracker` and `fit`: samples in, results out."""
 
 import os
+import threading
+from collections.abc import Callable
 from dataclasses import replace
 from types import EllipsisType
 from typing import Any
@@ -10,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from tracker import records, rows
 from tracker.core.columns import GAP, RETUNED, TONE, TRACK, WINDOW
+from tracker.core.engine import Engine
 from tracker.results import Result, Results, Snapshot
 from tracker.settings import MAX_WINDOW, MIN_WINDOW, Settings, finite_number, whole_number
 from tracker.stream.clock import Clock
@@ -19,6 +22,8 @@ from tracker.stream.windows import PIECE, Counts, WindowCutter, as_samples
 _MAX_INDEX = 1 << 62
 _MAX_UTC_NS = (1 << 63) - 1
 _NO_WINDOWS, _NO_TONES, _NO_EVENTS = (np.empty(0, dtype) for dtype in (WINDOW, TONE, TRACK))
+_LONGEST_SPARE = 16384
+_spare = threading.local()
 
 
 class Tracker:
@@ -42,6 +47,7 @@ class Tracker:
     """With the defaults filled in; `max_order` only once the samples are known to be real or complex."""
     _clock: Clock
     _real: bool | None
+    _make_engine: Callable[..., Engine] = Engine
 
     def __init__(
         self,
@@ -221,7 +227,7 @@ class Tracker:
             raise ValueError(f"{came} samples in a stream that began {began}; convert them, or call reset()")
         self.settings = self._asked.for_stream(real, self.center_hz)
         kind = Fitter if self.settings.band is None else BandFitter
-        self._fitter = kind(self.settings, real, self._clip_level, self.center_hz)
+        self._fitter = kind(self.settings, real, self._clip_level, self.center_hz, self._make_engine)
         self._cutter = WindowCutter(self.window, self.hop, real, start)
         self._real = real
 
@@ -253,7 +259,19 @@ def fit(samples: ArrayLike, **settings: Any) -> Result:
         raise ValueError(f"fit takes {MIN_WINDOW} to {MAX_WINDOW:,} samples, not {len(array):,}")
     if settings.pop("window", None) not in (None, len(array)):
         raise ValueError(f"fit takes all {len(array):,} samples as one window; use Tracker for several")
-    return Tracker(window=len(array), **settings).push(array)[0]
+    tracker = Tracker(window=len(array), **settings)
+    tracker._make_engine = _spare_engine
+    return tracker.push(array)[0]
+
+
+def _spare_engine(**settings: Any) -> Engine:
+    """This thread's last engine if it suits, since building one takes longer than a short fit."""
+    if settings["window"] > _LONGEST_SPARE:
+        return Engine(**settings)
+    if getattr(_spare, "settings", None) != settings:
+        _spare.engine, _spare.settings = Engine(**settings), settings
+    _spare.engine.renew()
+    return _spare.engine
 
 
 def _checked_center(center_hz: float | None) -> float | None:

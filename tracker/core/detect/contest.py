@@ -94,9 +94,10 @@ def _bend(detector: Detector, host: int, noise: float) -> None:
     """Free the host's shape, drift and decay first, then keep the terms that it needs."""
     fit = detector.fit
     tone = fit.tones[host]
-    for stage in range(1 if tone.segments or fit.window.n < 32 else 2):
-        phase = max(tone.phase_degree, MAX_DEGREE if stage else 2)
-        envelope = max(tone.envelope_degree, MAX_DEGREE if stage else 1 if tone.segments else 2)
+    top = MAX_DEGREE if fit.window.n >= 32 else 2
+    for stage in range(1 if tone.segments else 2):
+        phase = max(tone.phase_degree, top if stage else 2)
+        envelope = max(tone.envelope_degree, top if stage else 1)
         if phase > tone.phase_degree or envelope > tone.envelope_degree:
             set_degrees(tone, phase, envelope)
             tone.slack = np.inf
@@ -126,6 +127,9 @@ def try_keying(detector: Detector, host: int, noise: float) -> bool:
     keyed = key(detector, host, noise, 0.0, _TRUE_KEYING)
     if not keyed:
         copy_fit(fit, detector.origin)
+    for k in range(fit.count if keyed else 0):
+        if k != host and fit.tones[k].segments:  # its edges were sought with this tone in the way
+            fit_gate(fit, k, noise, 0.0, 0.0)
     fit.tones[host].gate_tried = True
     return keyed
 
@@ -147,6 +151,7 @@ def _absorb(detector: Detector, host: int, rival: int) -> int:
     if huddle:  # its shape was bent to suit the others
         lift(fit, host)
         make_steady(fit.tones[host])
+    fit.tones[host].absorbed = True
     settle(fit)
     return host
 

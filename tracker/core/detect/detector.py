@@ -16,6 +16,7 @@ from tracker.core.solver.model import Fit, Tone, Window, distance, is_steady, ne
 from tracker.core.state import Floats, State
 from tracker.core.tracks import (
     DOUBT_LIMIT,
+    YOUNG,
     Tracks,
     doubt_after,
     is_established,
@@ -129,10 +130,27 @@ def _shape_price(detector: Detector, tone: Tone) -> float:
 
 
 @kernel
+def age(detector: Detector, tone: Tone) -> float:
+    return detector.tracks.rows[tone.track].age if tone.track >= 0 else 0.0
+
+
+@kernel
+def _splits_an_old_tone(detector: Detector, tone: Tone) -> bool:
+    """A tone that has long been single is more likely to be fading than to have been two all along."""
+    fit = detector.fit
+    for k in range(fit.count if age(detector, tone) < 1.0 else 0):
+        if distance(fit.window, fit.tones[k].freq, tone.freq) < 0.6 and age(detector, fit.tones[k]) > YOUNG:
+            return True
+    return False
+
+
+@kernel
 def _price(detector: Detector, tone: Tone) -> float:
     established = tone.track >= 0 and is_established(detector.tracks.rows[tone.track])
     # A tone beside another was not searched for over the whole band, so it costs less than the threshold.
     price = min(detector.threshold, detector.known_threshold + 1.5 + math.log(max(detector.standing, 1)))
+    if not established and _splits_an_old_tone(detector, tone):
+        price += 6.0
     return (0.6 if established else 1.0) * price + _shape_price(detector, tone)
 
 
@@ -154,14 +172,17 @@ def mimicry_price(detector: Detector, freq: float, k: int) -> float:
     A few tones that close can mimic any slow change of one, to its last digits, without being there.
     """
     fit = detector.fit
-    own = norm(fit.tones[k].amp) if k >= 0 else 0.0
+    amp = fit.tones[k].amp if k >= 0 else 0.0j
     suspects, strongest = int(k >= 0 and is_wandering(fit.tones[k])), 0.0
     for other in range(fit.count):
         tone = fit.tones[other]
         if other != k and not tone.nuisance and distance(fit.window, tone.freq, freq) < HUDDLE_BINS:
-            suspects += 2 if wanders(detector, tone) or distance(fit.window, tone.freq, freq) < 0.08 else 1
+            twins = distance(fit.window, tone.freq, freq) < 0.08 and norm(tone.amp + amp) > 0.25 * norm(
+                tone.amp
+            )
+            suspects += 2 if twins or wanders(detector, tone) else 1
             strongest = max(strongest, norm(tone.amp))
-    if suspects < 2 or strongest <= own or (k >= 0 and is_proven(detector, fit.tones[k])):
+    if suspects < 2 or strongest <= norm(amp) or (k >= 0 and is_proven(detector, fit.tones[k])):
         return 0.0
     return 1e-3 * fit.window.n * strongest
 

@@ -181,7 +181,7 @@ def _is_worth_trying(detector: Detector, count: int, i: int) -> bool:
             teeth = 0
             for k in range(-3, 4):
                 teeth += _is_listed(detector, count, freq + k * step, power)
-            if teeth >= 5:
+            if teeth >= 6:
                 return True
     return False
 
@@ -226,7 +226,7 @@ def _explain(detector: Detector, count: int, i: int, may_be_keyed: bool) -> bool
         and not out_of_time(detector, 1.0)
     ):
         tone = fit.tones[host]
-        if not tone.gate_tried and not tone.segments and not near and try_keying(detector, host, noise):
+        if not tone.gate_tried and not tone.segments and try_keying(detector, host, noise):
             _silence_around(detector, count, i, freq, np.inf)
             return True
         if near:

@@ -6,11 +6,11 @@ import numpy as np
 
 from tracker.core.compile import kernel
 from tracker.core.detect.contest import contest, trim
-from tracker.core.detect.detector import Detector, is_fading, is_held, is_proven, out_of_time, wanders
+from tracker.core.detect.detector import Detector, age, is_fading, is_held, is_proven, out_of_time, wanders
 from tracker.core.solver.edit import lift, remove
 from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import Tone, distance, make_steady, norm, offset_between
-from tracker.core.tracks import is_convex, is_established, is_known
+from tracker.core.tracks import YOUNG, is_convex, is_established, is_known
 
 _LIKELY = 0.6
 _CROWD_GAP = 4.0
@@ -116,7 +116,8 @@ def merge_neighbours(detector: Detector) -> bool:
 def _may_be_a_beat(detector: Detector, tone: Tone) -> bool:
     """Two steady tones make an envelope of arches, with a reversal of phase between them."""
     if tone.segments == 0:
-        return tone.envelope_degree >= 2 and not is_convex(tone) and not is_fading(detector, tone)
+        least = 1 if age(detector, tone) < YOUNG else 2
+        return tone.envelope_degree >= least and not is_convex(tone) and not is_fading(detector, tone)
     if tone.track >= 0 and detector.tracks.rows[tone.track].keyed > 0.0:
         return False
     reverses = False

@@ -88,6 +88,7 @@ def _expect_pulses(detector: Detector) -> None:
             host = append(fit, track.freq)
             fit.tones[host].track = index
         tone = fit.tones[host]
+        lift(fit, host)
         tone.freq = track.freq
         noise = _expected_noise(detector, tone.freq)
         if not key(detector, host, noise, math.sqrt(norm(track.amp)), 0.6):

@@ -5,6 +5,7 @@ import numpy as np
 from tracker.core.compile import kernel
 from tracker.core.solver.model import Fit, Window, copy_floats, fill
 from tracker.core.solver.waves import measure
+from tracker.core.state import Floats
 
 _CLICK = 25.0
 """A sample this many times the typical power is no noise; for real samples, twice as many."""
@@ -48,6 +49,21 @@ def _reweigh(fit: Fit) -> None:
 
 
 @kernel
+def _runs(power: Floats, limit: float) -> tuple[int, int, bool]:
+    """How many runs of samples pass the limit, the length of the longest, and whether they are evenly spaced."""
+    runs = longest = 0
+    last = start = gap = -len(power)
+    regular = True
+    for i in range(len(power)):
+        if power[i] > limit:
+            if i - last > 2:
+                regular &= runs < 2 or abs(i - start - gap) <= 3
+                runs, gap, start = runs + 1, i - start, i
+            longest, last = max(longest, i - start + 1), i
+    return runs, longest, regular
+
+
+@kernel
 def blank_clicks(fit: Fit) -> bool:
     """Give no weight to a few short, loud runs of the residual. True if there were any."""
     window = fit.window
@@ -56,7 +72,9 @@ def blank_clicks(fit: Fit) -> bool:
         fill(fit.weight, 1.0)
     for i in range(n):
         power[i] = fit.re[i] ** 2 + fit.im[i] ** 2 if fit.weight[i] > 0.0 else 0.0
-    limit = np.inf
+    limit, loudest = np.inf, 0.0
+    for i in range(n):
+        loudest = max(loudest, power[i])
     for _ in range(4):
         total, count = 0.0, 0
         for i in range(n):
@@ -64,18 +82,10 @@ def blank_clicks(fit: Fit) -> bool:
             count += power[i] <= limit
         limit = min(10.0, 0.25 * n) * total / count
     limit = max(total / count * _CLICK * (2.0 if window.real else 1.0), window.least_energy)
-    runs = length = 0
-    last = start = gap = -n
-    regular = True
-    for i in range(n):
-        if power[i] > limit:
-            if i - last > 2:
-                regular &= runs < 2 or abs(i - start - gap) <= 3
-                runs, length, gap, start = runs + 1, 0, i - start, i
-            length, last = i - start + 1, i
-            if length > _CLICK_SAMPLES or runs > 8 + n // 1024:
-                return False
-    if runs > 2 and regular:  # these are the pulses of a comb of harmonics
+    runs, longest, _ = _runs(power, limit)
+    pulses, _, regular = _runs(power, max(limit, 0.15 * loudest))
+    # Evenly spaced clicks are the pulses of a comb of harmonics.
+    if longest > _CLICK_SAMPLES or runs > 8 + n // 1024 or (pulses > 2 and regular):
         return False
     if runs:
         for i in range(n):

@@ -51,6 +51,7 @@ TONE = np.dtype(
         ("contested", "f8"),  # the strength of the last leftover that no change to this tone explained
         ("gate_tried", "?"),
         ("merge_tried", "?"),
+        ("absorbed", "?"),  # it has taken the place of two
         ("crowd_tried", "?"),
         ("doomed", "?"),
         ("sideband", "?"),  # part of a stronger tone's wandering

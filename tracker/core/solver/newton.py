@@ -12,7 +12,7 @@ from tracker.core.state import copy_row
 _MAX_STEPS = 24
 _MAX_REACH = 1.0
 """The longest step, in radians or nepers at the window's edge."""
-_MAX_BEND = (0.0, 6.0, 2.0, 1.5, 1.5)
+_MAX_BEND = (0.0, 12.0, 2.0, 1.5, 1.5)
 """The largest term of each degree in an envelope, in nepers. Anything steeper is a pulse."""
 _ISOLATED_BINS = 8.0
 
