@@ -49,7 +49,7 @@ def kernel(function: F, inline: bool = False) -> F:
     def lowered() -> Any:
         hints = typing.get_type_hints(function, include_extras=True)
         returns = numba_type(hints.pop("return"))
-        flags = compiler.Flags()
+        flags: Any = compiler.Flags()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
         flags.nrt, flags.forceinline = False, inline
         flags.error_model = "numpy"
@@ -91,7 +91,7 @@ def entry(function: F) -> F:
     """Make a function callable from Python, compiled on first use, cached, and run without the GIL."""
     # Numba's cache watches only this function's own file, but names its entries by this.
     function.__qualname__ += f"_{_digest()}"
-    jit = functools.partial(
+    jit: Any = functools.partial(
         numba.njit, nogil=True, error_model="numpy", fastmath=_FASTMATH, _nrt=False, no_cfunc_wrapper=True
     )
     try:

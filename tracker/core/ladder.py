@@ -1,7 +1,7 @@
 """The paper's ladder: L(q) = N ln(RSS_q / N) for the best q steady tones in white noise.
 
-The detector's tones are one rung. Lower rungs come of removing its weakest tones and higher ones of adding the
-residual's peaks. The short ladder goes only as far, and as exactly, as it takes to be sure of the knee.
+The detector's tones are one rung. Lower rungs come of removing its weakest tones and higher ones of adding
+the residual's peaks. The short ladder goes only as far, and as exactly, as it takes to be sure of the knee.
 """
 
 import math
@@ -35,6 +35,8 @@ _EXACT, _ROUGH = 0.003, 0.3
 _SHORT_WINDOW = 64
 """Up to this length the noise bends the ladder as much as weak tones do."""
 _MORE_RUNGS = 6
+_LEEWAY = 100.0
+"""The likelihood may rise without end as tones fall together. This stops within a hair of its limit."""
 
 
 class Ladder(State):
@@ -61,10 +63,10 @@ class Ladder(State):
 def new_ladder(window: Window, max_order: int, full: bool, exact: bool) -> Ladder:
     rss, values, energies, offsets = np.zeros((4, len(window.gap) + 2))
     return Ladder(
-        top=new_fit(window),
-        other=new_fit(window),
-        origin=new_fit(window),
-        trial=new_fit(window),
+        top=new_fit(window, _LEEWAY),
+        other=new_fit(window, _LEEWAY),
+        origin=new_fit(window, _LEEWAY),
+        trial=new_fit(window, _LEEWAY),
         spectrum=new_spectrum(window),
         max_order=max_order,
         full=full,
@@ -165,7 +167,7 @@ def _descend(ladder: Ladder) -> None:
 
 @kernel
 def _step_up(ladder: Ladder, fit: Fit, starts: int) -> bool:
-    """Add the tone that explains most, trying the highest peaks and a tone split in two. False if none fits."""
+    """Add the tone that explains most, trying the highest peaks and a tone split in two. False if none."""
     window, origin = fit.window, ladder.origin
     if is_full(fit) or fit.rss <= window.least_energy:
         return False

@@ -31,6 +31,7 @@ Complexes = Annotated[np.ndarray, np.complex128, 1]
 Complexes2D = Annotated[np.ndarray, np.complex128, 2]
 Ints = Annotated[np.ndarray, np.int64, 1]
 
+_intrinsic: Any = intrinsic  # its callers do not pass the first argument
 _SLOT_WORDS = 4  # a value, or an array's address and up to two lengths
 _WORD = ir.IntType(64)
 _SCALARS = {int: types.int64, float: types.float64, complex: types.complex128, bool: types.boolean}
@@ -43,7 +44,7 @@ class StateType(types.Type):
 
 
 class State:
-    """Subclasses declare annotated fields: numbers, contiguous arrays and other states. Numbers start at 0."""
+    """Subclasses declare annotated fields: numbers, which start at 0, contiguous arrays and states."""
 
     _numba_type_: StateType
 
@@ -93,7 +94,7 @@ def _field(slot: int, hint: Any) -> property:
 
 
 def numba_type(hint: Any) -> types.Type:
-    """The compiled type of an annotation. `Annotated[..., dtype, ndim]` is an array, or a row if ndim is 0."""
+    """The compiled type of an annotation. `Annotated[..., dtype, ndim]` is an array; ndim 0 is a row."""
     if typing.get_origin(hint) is Annotated:
         dtype, ndim = hint.__metadata__
         item = numba.from_dtype(np.dtype(dtype))
@@ -123,7 +124,7 @@ def _unbox(state_type: StateType, state: Any, c: Any) -> NativeValue:
 class _Attributes(AttributeTemplate):
     key = StateType
 
-    def generic_resolve(self, state_type: StateType, name: str) -> types.Type | None:
+    def generic_resolve(self, state_type: StateType, name: str) -> types.Type | None:  # type: ignore[override]
         return state_type.fields.get(name)
 
 
@@ -164,17 +165,17 @@ def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) 
     context.pack_value(builder, field, context.cast(builder, value, given, field), word)
 
 
-@intrinsic
+@_intrinsic
 def copy_row(context: Any, target: Any, source: Any) -> Any:
     """`target[...] = source` for two rows of one dtype, which Numba would move a byte at a time."""
 
     def emit(context: Any, builder: Any, signature: Any, rows: Any) -> None:
-        cgutils.raw_memmove(builder, *rows, _WORD(target.size), 1)
+        cgutils.raw_memmove(builder, rows[0], rows[1], _WORD(target.size), 1)
 
     return types.none(target, source), emit
 
 
-@intrinsic
+@_intrinsic
 def clear_row(context: Any, row: Any) -> Any:
     """Set every field of a row to zero."""
 

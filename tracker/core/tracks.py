@@ -135,7 +135,7 @@ def is_intermittent(track: Track) -> bool:
 
 @kernel
 def presence(track: Track, seen: float) -> float:
-    """The log likelihood ratio of its usual strength to nothing, given `seen` times the floor at its frequency."""
+    """The log likelihood ratio of its usual strength to nothing, on seeing `seen` times the floor."""
     z = 2.0 * math.sqrt(track.strength * seen)
     log_bessel = 0.25 * z * z if z < 1.0 else z - 0.5 * math.log(2.0 * np.pi * z) + 0.125 / z
     return log_bessel - track.strength

@@ -108,7 +108,7 @@ def _bend(detector: Detector, host: int, noise: float) -> None:
 
 @kernel
 def key(detector: Detector, host: int, noise: float, expected: float, least_share: float) -> bool:
-    """Gate the host. False, with the fit left unsettled, unless a gate explains `least_share` of its changes."""
+    """Gate the host. False, leaving the fit unsettled, if no gate explains `least_share` of its changes."""
     fit = detector.fit
     if fit_gate(fit, host, noise, expected, 0.03) <= least_share:
         return False

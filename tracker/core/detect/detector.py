@@ -1,6 +1,6 @@
 """The detector's state, and how it weighs one explanation of a window against another.
 
-An explanation's score is its residual energy in units of the noise, plus a price for each thing that it assumes.
+An explanation's score is its residual energy in units of the noise, plus a price for each assumption.
 """
 
 import math
@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from tracker.core.compile import kernel
-from tracker.core.noise.floor import Floor, floor_at, new_floor, significance
+from tracker.core.noise.floor import Floor, cell_of, floor_at, new_floor, significance
 from tracker.core.noise.spectrum import Spectrum, energy_near, new_spectrum, transform
 from tracker.core.solver.gate import edge_price, noise_while_on, samples_on
 from tracker.core.solver.gram import half_width
@@ -53,6 +53,8 @@ class Detector(State):
     uneven_for: float
     """How long the residual has been impulsive."""
     least_noise: float
+    uneven: bool
+    """The residual is gathered in part of the window."""
     busy: bool
     """The residual may hold many tones, so its mean is no measure of the noise."""
     bold: bool
@@ -180,7 +182,7 @@ def mimicry_price(detector: Detector, freq: float, k: int) -> float:
             twins = distance(fit.window, tone.freq, freq) < 0.08 and norm(tone.amp + amp) > 0.25 * norm(
                 tone.amp
             )
-            suspects += 2 if twins or wanders(detector, tone) else 1
+            suspects += 2 if twins or tone.envelope_degree or wanders(detector, tone) else 1
             strongest = max(strongest, norm(tone.amp))
     if suspects < 2 or strongest <= norm(amp) or (k >= 0 and is_proven(detector, fit.tones[k])):
         return 0.0
@@ -204,6 +206,13 @@ def score(detector: Detector, centre: float, noise: float) -> float:
 def noise_at(detector: Detector, freq: float, without: float) -> tuple[float, float]:
     noise, dof = floor_at(detector.floor, freq, without)
     return max(noise, detector.least_noise), dof
+
+
+@kernel
+def broad_noise(detector: Detector, freq: float) -> float:
+    """The learned shape at the window's overall level: quick, and blind to anything local."""
+    floor = detector.floor
+    return max(floor.level * floor.shape[cell_of(floor, freq)], detector.least_noise)
 
 
 @kernel

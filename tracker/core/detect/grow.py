@@ -6,7 +6,7 @@ import numpy as np
 
 from tracker.core.compile import kernel
 from tracker.core.detect.contest import contest, series_tail, try_keying
-from tracker.core.detect.detector import Detector, noise_at, out_of_time
+from tracker.core.detect.detector import Detector, broad_noise, noise_at, out_of_time
 from tracker.core.noise.floor import BLOCK, block_count, block_span, cell_of, flank_power, significance
 from tracker.core.noise.spectrum import energy_near, is_peak, peak_at, power_near, strongest
 from tracker.core.solver.edit import add, remove, settle
@@ -89,7 +89,7 @@ def _may_hold_peaks(detector: Detector, limit: float) -> bool:
     points, inverse_shape, sums, count = detector.spectrum.power, floor.inverse_shape, floor.power_sums, 0
     for cell in range(floor.cells - 1):
         count += max(points[2 * cell + 1], points[2 * cell + 2]) * inverse_shape[cell] > limit
-    if floor.lowest < 0.5:
+    if floor.highest > 2.0 * floor.lowest:
         for i in range(floor.cells - 10):
             flanks = 0.25 * max(sums[i + 4] - sums[i], sums[i + 11] - sums[i + 7])
             count += floor.power[i + 5] > 0.4 * _TOWERING * flanks
@@ -137,14 +137,14 @@ def _list_peaks(detector: Detector) -> int:
 
 @kernel
 def _list_leftovers(detector: Detector, count: int) -> int:
-    """List what is left inside a tone's own lobe. A close pair leaves it in two halves, and so no high peak."""
-    fit, floor = detector.fit, detector.floor
+    """List what is left inside a tone's own lobe. A close pair leaves two low peaks, not one high."""
+    fit = detector.fit
     for k in range(fit.count):
         tone = fit.tones[k]
         if tone.significance > 2.0 * detector.threshold and not tone.nuisance:
             left = energy_near(detector.spectrum, tone.freq, 1.6)
             least = detector.known_threshold + 1.0
-            if left > least * floor.level * floor.shape[cell_of(floor, tone.freq)]:
+            if left > least * broad_noise(detector, tone.freq):
                 noise = noise_at(detector, tone.freq, left)[0]
                 if left > least * noise:
                     count = _insert_peak(
@@ -219,12 +219,10 @@ def _explain(detector: Detector, count: int, i: int, may_be_keyed: bool) -> bool
     fit = detector.fit
     freq, power, noise = detector.peak_freq[i], detector.peak_power[i], detector.peak_noise[i]
     host, near = _find_host(detector, freq, power)
-    # A change to a faint tone could not explain enough to matter.
-    if (
-        host >= 0
-        and fit.tones[host].energy > 2.5 * detector.threshold * noise
-        and not out_of_time(detector, 1.0)
-    ):
+    # A change to a faint tone could not explain enough to matter, unless it only looks faint for being short.
+    short = detector.uneven and i == 0
+    matters = host >= 0 and (short or fit.tones[host].energy > 2.5 * detector.threshold * noise)
+    if matters and not out_of_time(detector, 1.0):
         tone = fit.tones[host]
         if not tone.gate_tried and not tone.segments and try_keying(detector, host, noise):
             _silence_around(detector, count, i, freq, np.inf)
@@ -256,7 +254,7 @@ def _explain(detector: Detector, count: int, i: int, may_be_keyed: bool) -> bool
 
 @kernel
 def grow(detector: Detector, may_be_keyed: bool, look_ahead: bool) -> bool:
-    """Explain the residual's peaks, or with `look_ahead` its highest if none stands out. True on any change."""
+    """Explain the residual's peaks, or with `look_ahead` its highest, however low. True on any change."""
     fit = detector.fit
     count = _list_leftovers(detector, _list_peaks(detector))
     for k in range(fit.count):
@@ -279,14 +277,14 @@ def grow(detector: Detector, may_be_keyed: bool, look_ahead: bool) -> bool:
 @kernel
 def recall(detector: Detector) -> bool:
     """Add a tone for each absent track whose frequency shows some power. True if any."""
-    fit, floor, tracks = detector.fit, detector.floor, detector.tracks
+    fit, tracks = detector.fit, detector.tracks
     match(tracks, fit)
     changed = False
     for index in range(tracks.count):
         track = tracks.rows[index]
         if track.tone >= 0 or not is_known(track) or is_full(fit):
             continue
-        noise = max(floor.level * floor.shape[cell_of(floor, track.freq)], detector.least_noise)
+        noise = broad_noise(detector, track.freq)
         clear = power_near(detector.spectrum, track.freq) > 4.0 * noise
         for k in range(fit.count if clear else 0):
             clear &= distance(fit.window, fit.tones[k].freq, track.freq) > 1.0

@@ -6,7 +6,16 @@ import numpy as np
 
 from tracker.core.compile import kernel
 from tracker.core.detect.contest import contest, trim
-from tracker.core.detect.detector import Detector, age, is_fading, is_held, is_proven, out_of_time, wanders
+from tracker.core.detect.detector import (
+    Detector,
+    age,
+    broad_noise,
+    is_fading,
+    is_held,
+    is_proven,
+    out_of_time,
+    wanders,
+)
 from tracker.core.solver.edit import lift, remove
 from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import Tone, distance, make_steady, norm, offset_between
@@ -105,8 +114,9 @@ def merge_neighbours(detector: Detector) -> bool:
         if host < 0 or (_is_as_expected(detector, tone) and _is_as_expected(detector, fit.tones[host])):
             continue
         tone.merge_tried = True
-        # Scores are in units of an estimated floor, which the significance has allowed for.
-        noise = tone.floor * min(max(tone.energy / (tone.floor * max(tone.significance, 1.0)), 1.0), 1.2)
+        # What a wrong pair leaves lifts the floor around it, which would hide just that.
+        noise = min(tone.floor, max(broad_noise(detector, tone.freq), 0.1 * tone.floor))
+        noise *= 1.0 + 0.5 * detector.threshold / detector.floor.cells  # for an estimated floor
         if not out_of_time(detector, 2.0) and contest(detector, host, k, noise):
             return True
     return False

@@ -6,9 +6,10 @@ import numpy as np
 
 from tracker.core.compile import kernel
 from tracker.core.detect.contest import key
-from tracker.core.detect.detector import Detector, out_of_time, weigh
+from tracker.core.detect.detector import Detector, broad_noise, out_of_time, weigh
 from tracker.core.detect.gather import add_gathered, gather
 from tracker.core.detect.grow import grow, recall
+from tracker.core.detect.hop import try_hop
 from tracker.core.detect.prune import (
     drop_crowds,
     drop_insignificant,
@@ -18,7 +19,7 @@ from tracker.core.detect.prune import (
     trim_shapes,
 )
 from tracker.core.noise.artefacts import blank_clicks, is_uneven, rounding_energy, set_taper
-from tracker.core.noise.floor import cell_of, deep_share, learn, survey
+from tracker.core.noise.floor import deep_share, learn, survey
 from tracker.core.noise.spectrum import transform
 from tracker.core.solver.edit import lift, remove, settle
 from tracker.core.solver.model import LEGENDRE, append, distance, fold, is_full, make_steady, norm, restart
@@ -33,14 +34,8 @@ _SHORT_CELLS = 40
 
 
 @kernel
-def _expected_noise(detector: Detector, freq: float) -> float:
-    floor = detector.floor
-    return max(detector.last_level * floor.shape[cell_of(floor, freq)], detector.least_noise)
-
-
-@kernel
 def _carry_over(detector: Detector) -> None:
-    """Start from the tones that the tracks expect. A cold start takes only those that no search could find."""
+    """Start from the tones that the tracks expect. A cold start takes only those too weak to find."""
     fit, tracks = detector.fit, detector.tracks
     if not math.isnan(detector.ignored_freq):
         tone = fit.tones[append(fit, detector.ignored_freq)]
@@ -50,7 +45,7 @@ def _carry_over(detector: Detector) -> None:
         weak = track.strength < WEAK and is_known(track) and track.keyed <= 0.0
         if track.present and (detector.warm_start or weak) and not is_full(fit):
             tone = fit.tones[append(fit, track.freq)]
-            tone.track, tone.amp, tone.floor = index, track.amp, _expected_noise(detector, track.freq)
+            tone.track, tone.amp, tone.floor = index, track.amp, broad_noise(detector, track.freq)
             tone.phase_degree, tone.envelope_degree = (
                 0 if weak else track.phase_degree,
                 0 if weak else track.envelope_degree,
@@ -69,7 +64,7 @@ def _carry_over(detector: Detector) -> None:
 
 @kernel
 def _expect_pulses(detector: Detector) -> None:
-    """Gate the tracks that were keyed lately, even absent ones: a pulse's first samples show in no spectrum."""
+    """Gate the tracks that were keyed lately, even absent ones: a sliver of pulse makes no peak."""
     fit, tracks = detector.fit, detector.tracks
     for index in range(tracks.count):
         track = tracks.rows[index]
@@ -90,7 +85,7 @@ def _expect_pulses(detector: Detector) -> None:
         tone = fit.tones[host]
         lift(fit, host)
         tone.freq = track.freq
-        noise = _expected_noise(detector, tone.freq)
+        noise = broad_noise(detector, tone.freq)
         if not key(detector, host, noise, math.sqrt(norm(track.amp)), 0.6):
             lift(fit, host)
             tone.segments = 0
@@ -99,8 +94,8 @@ def _expect_pulses(detector: Detector) -> None:
 
 
 @kernel
-def _look(detector: Detector) -> bool:
-    """Settle the fit, measure the floor from what it leaves, and weigh each tone. True if that is uneven."""
+def _look(detector: Detector) -> None:
+    """Settle the fit, measure the floor from what it leaves, and weigh each tone."""
     fit, floor = detector.fit, detector.floor
     settle(fit)
     uneven = is_uneven(fit)
@@ -114,33 +109,33 @@ def _look(detector: Detector) -> bool:
     for k in range(fit.count):
         weigh(detector, fit.tones[k])
         detector.standing += fit.tones[k].significance > detector.threshold
-    return uneven
+    detector.uneven = uneven
 
 
 @kernel
-def _search(detector: Detector) -> bool:
-    """Grow, then prune. True if the final residual is uneven."""
+def _search(detector: Detector) -> None:
+    """Grow until nothing is left to explain, then prune until all that is left stands."""
     fit, floor = detector.fit, detector.floor
     growing, changed, looks_ahead = True, False, 0
     for round_ in range(_ROUNDS):
         fit.hurried = out_of_time(detector, 1.5)
-        uneven = _look(detector)
+        _look(detector)
         if changed or not detector.warm_start:
             match(detector.tracks, fit)
         if growing:
             detector.bold = floor.level > 1.5 * detector.last_level
             detector.busy = changed or floor.surprised or detector.bold
             # A short burst lifts its own floor, and in a short window so do a few tones.
-            ahead = looks_ahead < (2 if detector.busy and floor.cells <= _SHORT_CELLS else int(uneven))
+            ahead = looks_ahead < 2 and (detector.uneven or (detector.busy and floor.cells <= _SHORT_CELLS))
             dropped = round_ == 0 and drop_insignificant(detector, 1.5)
             if dropped or (
                 round_ < _GROWING_ROUNDS
                 and not out_of_time(detector, 2.5)
-                and grow(detector, uneven or round_ == 0, False)
+                and grow(detector, detector.uneven or round_ == 0, False)
             ):
                 changed = True
                 continue
-            if ahead and grow(detector, uneven, True):
+            if ahead and grow(detector, detector.uneven, True):
                 changed, looks_ahead = True, looks_ahead + 1
                 continue
             growing = False
@@ -154,10 +149,10 @@ def _search(detector: Detector) -> bool:
             or split_beats(detector)
             or drop_crowds(detector)
         ):
-            return uneven
+            return
         changed = True
     detector.cut_short = True
-    return _look(detector)
+    _look(detector)
 
 
 @kernel
@@ -172,7 +167,7 @@ def _wants_taper(detector: Detector) -> bool:
 
 @kernel
 def _polish(detector: Detector) -> None:
-    """Free the frequencies of weak tones that this window does show, and pin a real tone that sits on Nyquist."""
+    """Free the frequencies of weak tones that show in this window, and pin a real tone on Nyquist."""
     fit = detector.fit
     nyquist = 0.5 * fit.window.n
     for k in range(fit.count):
@@ -193,7 +188,7 @@ def detect(detector: Detector, index: int) -> None:
     """Leave the window's tones in `detector.fit`, and remember them and the floor."""
     fit, floor, tracks = detector.fit, detector.floor, detector.tracks
     restart(fit)
-    fit.restrained = fit.local_noise = True
+    fit.local_noise = True
     detector.least_noise = fit.window.least_energy / detector.threshold
     detector.cut_short = fit.hurried = False
     detector.standing = 0
@@ -204,16 +199,18 @@ def detect(detector: Detector, index: int) -> None:
     fit.tolerance = 20.0 * _TOLERANCE
     _expect_pulses(detector)
     fit.tolerance = _TOLERANCE
-    uneven = _search(detector)
+    _search(detector)
+    if floor.surprised and not out_of_time(detector, 2.5) and try_hop(detector):
+        _search(detector)
     if floor.level > detector.least_noise and _wants_taper(detector):
         detector.taper_for = max(4.0, 2.5 * tracks.elapsed)
         set_taper(fit, True)
-        uneven = _search(detector)
+        _search(detector)
     _polish(detector)
     mark_sidebands(detector)
     update(tracks, fit)
     # A window that holds a step or a burst of noise says little of the next, unless they all do.
-    detector.uneven_for = detector.uneven_for + tracks.elapsed if uneven else 0.0
+    detector.uneven_for = detector.uneven_for + tracks.elapsed if detector.uneven else 0.0
     if floor.level > 1e-3 * detector.least_noise and not 0.0 < detector.uneven_for < 2.5:
         learn(floor, tracks.novelty, index)
         gather(detector)

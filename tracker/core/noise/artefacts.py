@@ -1,4 +1,4 @@
-"""What is neither tone nor noise: clicks, and the rounding of samples with too little noise to dither them."""
+"""What is neither tone nor noise: clicks, and the rounding of samples that no noise dithers."""
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def _reweigh(fit: Fit) -> None:
 
 @kernel
 def _runs(power: Floats, limit: float) -> tuple[int, int, bool]:
-    """How many runs of samples pass the limit, the length of the longest, and whether they are evenly spaced."""
+    """The number of runs over the limit, the longest one's length, and whether they are evenly spaced."""
     runs = longest = 0
     last = start = gap = -len(power)
     regular = True

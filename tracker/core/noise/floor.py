@@ -58,7 +58,8 @@ class Floor(State):
     """It has one spare cell at the end."""
     shape_dof: Floats
     lowest: float
-    """The least of `shape`, whose mean is 1."""
+    highest: float
+    """The range of `shape`, which is about 1 on average."""
     age: float
 
 
@@ -86,7 +87,7 @@ def new_floor(spectrum: Spectrum) -> Floor:
 
 
 def forget_floor(floor: Floor) -> None:
-    floor.average[:] = floor.shape[:] = floor.inverse_shape[:] = floor.lowest = 1.0
+    floor.average[:] = floor.shape[:] = floor.inverse_shape[:] = floor.lowest = floor.highest = 1.0
     floor.seen[:] = floor.age = 0.0
     floor.shape_dof[:] = np.inf
 
@@ -202,7 +203,7 @@ def floor_at(floor: Floor, freq: float, without: float) -> tuple[float, float]:
 
 @kernel
 def significance(energy: float, noise: float, dof: float) -> float:
-    """The log likelihood ratio of a tone against noise whose power was estimated. With much data, their ratio."""
+    """The log likelihood ratio of a tone against estimated noise. With much data, energy over noise."""
     return max(dof - 0.5, 0.5 * dof) * math.log1p(energy / (dof * noise))
 
 
@@ -284,7 +285,7 @@ def _smooth(floor: Floor) -> None:
         weighted[cell] = weights[cell] * opened * (1.0 + 0.7 / math.sqrt(floor.seen[cell]))
     _accumulate(floor)
     mean = floor.ratio_sums[floor.cells] / floor.room_sums[floor.cells]
-    floor.lowest = 1.0
+    floor.lowest = floor.highest = 1.0
     due = 0
     level = dof = 0.0
     for cell in range(floor.cells):
@@ -294,7 +295,10 @@ def _smooth(floor: Floor) -> None:
         floor.shape[cell] = max(level / mean, 1e-12)
         floor.inverse_shape[cell] = 1.0 / floor.shape[cell]
         floor.shape_dof[cell] = np.inf if dof > 0.99 * floor.cell_dof * floor.room_sums[floor.cells] else dof
-        floor.lowest = min(floor.lowest, floor.shape[cell])
+        floor.lowest, floor.highest = (
+            min(floor.lowest, floor.shape[cell]),
+            max(floor.highest, floor.shape[cell]),
+        )
         average[cell] /= mean
     floor.inverse_shape[floor.cells] = floor.inverse_shape[wrap_cell(floor, floor.cells)]
     floor.level *= mean
@@ -357,3 +361,13 @@ def deep_share(floor: Floor, depth: float) -> float:
             total += floor.power[cell]
         deep += total * depth < mean * (floor.room_sums[stop] - floor.room_sums[start])
     return deep / block_count(floor)
+
+
+@kernel
+def quiet_power(floor: Floor) -> float:
+    """The mean power in the present window's quietest block."""
+    least = np.inf
+    for block in range(block_count(floor)):
+        start, stop = block_span(floor, block)
+        least = min(least, (floor.power_sums[stop] - floor.power_sums[start]) / (stop - start))
+    return least

@@ -1,7 +1,7 @@
 """Adds and removes tones, and brings a whole fit back to its minimum.
 
-Distant tones barely couple, so a fit is refined a group of neighbours at a time. Each tone carries the `slack`
-that changes elsewhere have given it, and only tones with slack are refined again.
+Distant tones barely couple, so a fit is refined a group of neighbours at a time. Each tone carries the
+`slack` that changes elsewhere have given it, and only tones with slack are refined again.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""Finds when a keyed tone is on: a two-level path through the samples, then a complex level for each stretch."""
+"""Finds when a keyed tone is on: a two-level path through the samples, then a level for each stretch."""
 
 import cmath
 import math
@@ -81,7 +81,7 @@ def _switch(window: Window, tone: Tone, price: float) -> bool:
 
 @kernel
 def _frequency_error(fit: Fit, tone: Tone) -> float:
-    """Bins by which the phase turns within the stretches. Unlike a steady fit, it ignores jumps between them."""
+    """Bins by which the phase turns within the stretches. It ignores jumps between them."""
     turn = weight = 0.0
     for i in range(tone.segments):
         start, stop = tone.edge[i], tone.edge[i + 1]
@@ -184,7 +184,7 @@ def fit_gate(fit: Fit, k: int, noise: float, expected: float, leeway: float) -> 
             break
         tone.freq += error
     tone.gate_gain = energy - steady
-    if tone.gate_gain < (tone.segments - 1) * edge_price(window) * noise and not expected or energy == 0.0:
+    if energy == 0.0 or (not expected and tone.gate_gain < (tone.segments - 1) * edge_price(window) * noise):
         tone.segments = 0
         return 0.0
     if window.real and abs(tone.freq) * samples_on(window, tone) < 2.0 * window.n:

@@ -1,8 +1,8 @@
 """Inner products between the waveforms of a group, and the Gauss-Newton matrix made of them.
 
-Every derivative of a tone is a complex `direction` times P_m(u) times its waveform, so all entries follow from
-the sums of u^m conj(wave_k) wave_l. The gradient is always exact; this matrix only steers the step, so it may
-leave out couplings that are weak and dear to compute.
+Every derivative of a tone is a complex `direction` times P_m(u) times its waveform, so all entries follow
+from the sums of u^m conj(wave_k) wave_l. The gradient is always exact; this matrix only steers the step, so
+it may leave out couplings that are weak and dear to compute.
 """
 
 import numpy as np
@@ -41,7 +41,7 @@ def _dirichlet(window: Window, whole: complex, part: complex, out: Complexes) ->
 
 @kernel
 def _tabulated(window: Window, spacing: float, tapered: bool, out: Complexes) -> None:
-    """The same sums by Taylor's series from a table: under the taper, or where the closed form divides by 0."""
+    """The same sums by Taylor's series from a table: under the taper, or near a spacing of 0."""
     wrapped = offset_between(window, spacing, 0.0)
     row = int(np.rint(abs(wrapped) * TABLE_STEPS))
     if row >= len(window.taper_table):
@@ -138,6 +138,7 @@ def own_parameters(fit: Fit, k: int, linear: bool) -> int:
 
 @inlined
 def _row(direct: Complexes, mirrored: Complexes, real: bool, direction: complex, i: int, j: int) -> complex:
+    """The number whose product with the other parameter's direction has the entry as its real part."""
     entry = direction.conjugate() * in_basis(direct, i, j)
     return 0.5 * (entry + direction * in_basis(mirrored, i, j)) if real else entry
 
@@ -157,7 +158,6 @@ def gauss_newton(fit: Fit, size: int, linear: bool) -> None:
             _products(fit, k, other, False)
             if real:
                 _products(fit, k, other, True)
-            # With conj(direction_p) and the sums folded into one number, an entry is Re(that times direction_q).
             for i in range(-2, own_k):
                 p = 2 * k + 2 + i if i < 0 else start_k + i
                 left, m = direction[p], degree[p]

@@ -129,8 +129,8 @@ class Fit(State):
     """The noise is each tone's `floor`, if that is under the mean residual power."""
     hurried: bool
     """Take only a few steps."""
-    restrained: bool
-    """Stop short of an optimum where tones cancel each other."""
+    leeway: float
+    """How far tones may grow to cancel each other: 1 keeps a pair about a tenth of a bin apart."""
     weight: Floats
     weighted: bool
     tapered: bool
@@ -198,9 +198,11 @@ def new_window(n: int, real: bool, capacity: int) -> Window:
     )
 
 
-def new_fit(window: Window) -> Fit:
+def new_fit(window: Window, leeway: float = 1.0) -> Fit:
     re, im, weight = np.zeros((3, window.n))
-    return Fit(window=window, tones=np.empty(len(window.gap), TONE), re=re, im=im, weight=weight)
+    return Fit(
+        window=window, tones=np.empty(len(window.gap), TONE), re=re, im=im, weight=weight, leeway=leeway
+    )
 
 
 @kernel

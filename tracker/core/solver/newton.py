@@ -137,8 +137,13 @@ def _solve_amplitudes(fit: Fit, size: int) -> None:
     """Make the amplitudes the best for the present waveforms, from fresh projections."""
     count = _build(fit, size, True)
     factorise(fit.window, count, count, 0.0)
-    solve(fit.window, count)
+    gain, rss = solve(fit.window, count), fit.rss
     _take_step(fit, size, count)
+    if fit.rss > rss + 1e-6 * gain:  # the matrix left out too much: go back to the lowest point on the way
+        back = gain / (fit.rss - rss + 2.0 * gain) - 1.0
+        for p in range(count):
+            fit.window.step[p] *= back
+        _take_step(fit, size, count)
 
 
 @kernel
@@ -170,19 +175,19 @@ def _cancellation(fit: Fit, size: int) -> float:
                 if apart < 0.2:
                     together = norm(tone.amp + twin.amp) + 0.82 * apart * apart * norm(tone.amp - twin.amp)
                     worst = max(worst, (norm(tone.amp) + norm(twin.amp)) / (60.0 * together + 1e-300))
-    return worst
+    return worst / fit.leeway
 
 
 @kernel
 def _part_twins(fit: Fit, size: int) -> None:
     """Start no two tones so close that only huge amplitudes could tell them apart."""
-    window = fit.window
+    window, least = fit.window, 0.1 / np.sqrt(fit.leeway)
     for k in range(size):
         tone = fit.tones[window.members[k]]
         for other in range(size if tone.phase_degree and tone.segments == 0 else 0):
             twin = fit.tones[window.members[other]]
-            if other != k and twin.segments == 0 and abs(tone.freq - twin.freq) < 0.1:
-                tone.freq = twin.freq + (0.12 if tone.freq >= twin.freq else -0.12)
+            if other != k and twin.segments == 0 and abs(tone.freq - twin.freq) < least:
+                tone.freq = twin.freq + (1.2 if tone.freq >= twin.freq else -1.2) * least
                 make_wave(window, tone, k)
 
 
@@ -253,9 +258,9 @@ def refine(fit: Fit, size: int) -> None:
         exact &= is_steady(tone)
         crowded |= _nearest(fit, size, k) < 2.0
         tone.placed = True
-    if crowded and fit.restrained:
+    if crowded:
         _part_twins(fit, size)
-    if not all_placed or (crowded and fit.restrained):
+    if not all_placed or crowded:
         _subtract_group(fit, size, False)
 
     reach, left, factored = _MAX_REACH, np.inf, False
@@ -270,7 +275,7 @@ def refine(fit: Fit, size: int) -> None:
         left = gain
         if gain < tolerance(fit, window.group_floor):
             break
-        rss, allowed = fit.rss, max(1.0, _cancellation(fit, size)) if crowded and fit.restrained else np.inf
+        rss, allowed = fit.rss, max(1.0, _cancellation(fit, size)) if crowded else np.inf
         for k in range(size):
             copy_row(window.before[k], fit.tones[window.members[k]])
         left = np.inf if damped or crowded else _remainder(fit, size) + (0.0 if exact else 1e-3 * gain)
@@ -294,7 +299,7 @@ def refine(fit: Fit, size: int) -> None:
                 left = 0.0
                 break
     _assess(fit, size, factored)
-    degenerate = crowded and not fit.restrained and _cancellation(fit, size) > 1.0
+    degenerate = crowded and _cancellation(fit, size) * fit.leeway > 4.0
     for k in range(size):
         tone = fit.tones[window.members[k]]
         tone.slack = min(left, 0.9 * tolerance(fit, window.group_floor))

@@ -1,6 +1,7 @@
 """The passes over the samples. Each is a loop over split real and imaginary parts that vectorises."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -8,10 +9,10 @@ from tracker.core.compile import inlined, kernel
 from tracker.core.solver.model import LEGENDRE, Fit, Tone, Window, norm
 from tracker.core.state import Complexes, Floats
 
-_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8))
-_COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(8))
-_EXP = tuple(1 / math.factorial(k) for k in range(8))
 Octet = tuple[float, float, float, float, float, float, float, float]
+_SINE: Any = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8))
+_COSINE: Any = tuple((-1) ** k / math.factorial(2 * k) for k in range(8))
+_EXP: Any = tuple(1 / math.factorial(k) for k in range(8))
 
 
 @inlined
@@ -86,7 +87,7 @@ def _shaped_wave(re: Floats, im: Floats, u: Floats, tone: Tone) -> None:
 
 @kernel
 def _continue_parabola(re: Floats, im: Floats, window: Window, tone: Tone, block: int) -> None:
-    """Extend two blocks of a wave whose logarithm is a parabola: its ratio from block to block turns evenly."""
+    """Extend two blocks of a wave whose logarithm is a parabola: the ratio of blocks turns evenly."""
     ratio_re, ratio_im = window.scratch_re[:block], window.scratch_im[:block]
     next_re, next_im = re[block:], im[block:]
     for i in range(block):
