@@ -135,10 +135,9 @@ def try_keying(detector: Detector, host: int, noise: float) -> bool:
 
 
 @kernel
-def _absorb(detector: Detector, host: int, rival: int) -> int:
-    """Remove the rival, and with it all of a huddle that may be mimicry. Return the host's new index."""
+def _absorb(detector: Detector, host: int, rival: int, huddle: bool) -> int:
+    """Remove the rival, or the whole huddle about the host. Return the host's new index."""
     fit = detector.fit
-    huddle = mimicry_price(detector, fit.tones[rival].freq, rival) > 0.0
     centre = fit.tones[host].freq
     for k in range(fit.count - 1, -1, -1):
         tone = fit.tones[k]
@@ -157,10 +156,11 @@ def _absorb(detector: Detector, host: int, rival: int) -> int:
 
 
 @kernel
-def contest(detector: Detector, host: int, rival: int, noise: float) -> bool:
+def contest(detector: Detector, host: int, rival: int, huddle: bool, noise: float) -> bool:
     """Keep the best explanation of the host's neighbourhood. True if it is a new one.
 
-    With a `rival` (else -1), the question is whether the host alone could explain both.
+    With a `rival` (else -1), the question is whether the host alone could explain both, or with
+    `huddle` all that are as close.
     """
     fit, origin = detector.fit, detector.origin
     copy_fit(detector.best, fit)
@@ -169,7 +169,7 @@ def contest(detector: Detector, host: int, rival: int, noise: float) -> bool:
     fine = fit.tolerance
     fit.tolerance = 20.0 * fine
     if rival >= 0:
-        host = _absorb(detector, host, rival)
+        host = _absorb(detector, host, rival, huddle)
     copy_fit(origin, fit)
     for afresh in range(1 if is_steady(origin.tones[host]) else 2):
         for move in range(_SMOOTH if rival >= 0 else _MORE_TONES, _KEYED + 1):

@@ -30,6 +30,8 @@ from tracker.core.tracks import (
 _SHORTEST_BURST = 6
 _SCORED_BINS = 24.0
 HUDDLE_BINS = 1.7
+SKIRT_BINS = 20.0
+"""Nothing faint is to be trusted this close to a strong tone that wanders."""
 
 
 class Detector(State):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tracker.core.compile import kernel
-from tracker.core.detect.detector import Detector, wanders
+from tracker.core.detect.detector import SKIRT_BINS, Detector, wanders
 from tracker.core.noise.spectrum import count_above, point_of
 from tracker.core.solver.edit import add
 from tracker.core.solver.gram import half_width
@@ -36,9 +36,12 @@ def gather(detector: Detector) -> None:
     for k in range(fit.count):
         tone = fit.tones[k]
         if tone.nuisance or (tone.track >= 0 and is_known(tracks.rows[tone.track]) and not tone.latent):
-            # Nothing faint is to be trusted in the skirt of a tone that changes.
             reach = (
-                16.0 if wanders(detector, tone) else 1.5 if is_steady(tone) else 4.0 + 2.0 * half_width(tone)
+                SKIRT_BINS
+                if wanders(detector, tone)
+                else 1.5
+                if is_steady(tone)
+                else 4.0 + 2.0 * half_width(tone)
             )
             for step in range(-int(reach * spectrum.per_bin), int(reach * spectrum.per_bin) + 1):
                 sums[point_of(spectrum, tone.freq + step / spectrum.per_bin)] = 0.0

@@ -232,7 +232,7 @@ def _explain(detector: Detector, count: int, i: int, may_be_keyed: bool) -> bool
             if power < max(2.0 * tone.contested * noise, series_tail(tone) * (tone.significance > 25.0)):
                 return False
             settle(fit)
-            if contest(detector, host, -1, noise):
+            if contest(detector, host, -1, False, noise):
                 if fit.tones[host].segments:
                     _silence_around(detector, count, i, freq, np.inf)
                 return True

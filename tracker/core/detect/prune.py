@@ -7,12 +7,14 @@ import numpy as np
 from tracker.core.compile import kernel
 from tracker.core.detect.contest import contest, trim
 from tracker.core.detect.detector import (
+    SKIRT_BINS,
     Detector,
     age,
     broad_noise,
     is_fading,
     is_held,
     is_proven,
+    mimicry_price,
     out_of_time,
     wanders,
 )
@@ -24,6 +26,7 @@ from tracker.core.tracks import YOUNG, is_convex, is_established, is_known
 _LIKELY = 0.6
 _CROWD_GAP = 4.0
 _CARRIER_RATIO = 30.0
+_FAINT = 80.0
 
 
 @kernel
@@ -117,7 +120,11 @@ def merge_neighbours(detector: Detector) -> bool:
         # What a wrong pair leaves lifts the floor around it, which would hide just that.
         noise = min(tone.floor, max(broad_noise(detector, tone.freq), 0.1 * tone.floor))
         noise *= 1.0 + 0.5 * detector.threshold / detector.floor.cells  # for an estimated floor
-        if not out_of_time(detector, 2.0) and contest(detector, host, k, noise):
+        if out_of_time(detector, 2.0):
+            return False
+        if mimicry_price(detector, tone.freq, k) > 0.0 and contest(detector, host, k, True, noise):
+            return True
+        if contest(detector, host, k, False, noise):
             return True
     return False
 
@@ -144,7 +151,7 @@ def split_beats(detector: Detector) -> bool:
         tone = fit.tones[k]
         if not tone.merge_tried and _may_be_a_beat(detector, tone) and not out_of_time(detector, 2.0):
             tone.merge_tried = True
-            if contest(detector, k, -1, tone.floor):
+            if contest(detector, k, -1, False, tone.floor):
                 return True
     return False
 
@@ -204,6 +211,17 @@ def _is_noise(detector: Detector, centre: float) -> bool:
 
 
 @kernel
+def _spare_the_few(detector: Detector) -> None:
+    """One or two tones are not noise just because doubtful ones have gathered round them."""
+    fit, strong, doubtful = detector.fit, 0, 0
+    for k in range(fit.count):
+        strong += fit.tones[k].doomed and not fit.tones[k].latent
+        doubtful += fit.tones[k].doomed and fit.tones[k].latent
+    for k in range(fit.count if strong <= 2 and doubtful else 0):
+        fit.tones[k].doomed &= fit.tones[k].latent
+
+
+@kernel
 def drop_crowds(detector: Detector) -> bool:
     """Remove tones packed so closely that they are better taken for a hump of noise or a carrier's skirt."""
     fit = detector.fit
@@ -218,6 +236,7 @@ def drop_crowds(detector: Detector) -> bool:
             tone.crowd_tried |= tone.doomed
             tone.doomed &= not _is_vouched_for(detector, tone)
         if _is_noise(detector, fit.tones[first].freq):
+            _spare_the_few(detector)
             return _remove_doomed(detector)
         for k in range(fit.count):
             fit.tones[k].doomed = False
@@ -249,11 +268,13 @@ def mark_sidebands(detector: Detector) -> None:
     for k in range(fit.count):
         tone = fit.tones[k]
         tone.sideband = False
-        if tone.nuisance or is_proven(detector, tone):
+        faint = tone.energy < _FAINT * tone.floor
+        if tone.nuisance or (is_proven(detector, tone) and not faint):
             continue
         for other in range(fit.count):
             carrier = fit.tones[other]
             if norm(carrier.amp) > _CARRIER_RATIO * norm(tone.amp) and not carrier.nuisance:
                 apart = distance(fit.window, tone.freq, carrier.freq)
                 flanks = apart < 2.5 and _has_mirror(detector, carrier, tone)
-                tone.sideband |= flanks or (apart < 5.0 and wanders(detector, carrier))
+                skirt = SKIRT_BINS if faint and norm(carrier.amp) > 1e4 * norm(tone.amp) else 5.0
+                tone.sideband |= flanks or (apart < skirt and wanders(detector, carrier))

@@ -30,7 +30,9 @@ def factorise(window: Window, count: int, amplitudes: int, damping: float) -> bo
         pivot = hessian[j, j] - _dot(factor[j], factor[j], j)
         if j < amplitudes:
             scale = (
-                1.0 / math.sqrt(pivot) if pivot > _RIDGE * (hessian[j, j] + hessian[j ^ 1, j ^ 1]) else 0.0
+                1.0 / math.sqrt(pivot)
+                if pivot > window.least_pivot * (hessian[j, j] + hessian[j ^ 1, j ^ 1])
+                else 0.0
             )
         else:
             pivot += damping + _RIDGE * abs(hessian[j, j])

@@ -92,6 +92,8 @@ class Window(State):
     members: Ints
     """The group of tones being refined."""
     group_floor: float
+    least_pivot: float
+    """An amplitude is frozen if the others account for all but this share of it."""
     gap: Floats
     before: Tones
     wave_re: Floats2D
@@ -169,6 +171,7 @@ def new_window(n: int, real: bool, capacity: int) -> Window:
         re=re,
         im=im,
         u=u,
+        least_pivot=1e-11,
         taper=taper,
         taper_table=_taper_table(),
         taper_noise=(noise := taper.sum() / (taper * taper).sum()),

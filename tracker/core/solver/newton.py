@@ -189,6 +189,8 @@ def _part_twins(fit: Fit, size: int) -> None:
             if other != k and twin.segments == 0 and abs(tone.freq - twin.freq) < least:
                 tone.freq = twin.freq + (1.2 if tone.freq >= twin.freq else -1.2) * least
                 make_wave(window, tone, k)
+                if not twin.nuisance:
+                    tone.amp = twin.amp = 0.5 * (tone.amp + twin.amp)
 
 
 @kernel
@@ -246,7 +248,7 @@ def refine(fit: Fit, size: int) -> None:
     window = fit.window
     copy_floats(window.base_re, fit.re)
     copy_floats(window.base_im, fit.im)
-    window.group_floor = np.inf
+    window.group_floor, window.least_pivot = np.inf, 1e-5 / fit.leeway**1.5
     all_placed, exact, crowded = True, not fit.weighted, False
     for k in range(size):
         tone = fit.tones[window.members[k]]
@@ -261,6 +263,10 @@ def refine(fit: Fit, size: int) -> None:
     if crowded:
         _part_twins(fit, size)
     if not all_placed or crowded:
+        _subtract_group(fit, size, False)
+    if crowded and fit.rss > 2.0 * window.energy:  # amplitudes that were meant to cancel no longer do
+        for k in range(size):
+            fit.tones[window.members[k]].amp = 0.0
         _subtract_group(fit, size, False)
 
     reach, left, factored = _MAX_REACH, np.inf, False
