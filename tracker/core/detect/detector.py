@@ -181,9 +181,9 @@ def mimicry_price(detector: Detector, freq: float, k: int) -> float:
     for other in range(fit.count):
         tone = fit.tones[other]
         if other != k and not tone.nuisance and distance(fit.window, tone.freq, freq) < HUDDLE_BINS:
-            twins = distance(fit.window, tone.freq, freq) < 0.08 and norm(tone.amp + amp) > 0.25 * norm(
-                tone.amp
-            )
+            # Twins make a ramp, which one tone can follow unless it comes near zero, as a beat does.
+            apart = distance(fit.window, tone.freq, freq)
+            twins = apart < 0.08 and norm(tone.amp + amp) > (4.0 * apart) ** 2 * norm(tone.amp - amp)
             suspects += 2 if twins or tone.envelope_degree or wanders(detector, tone) else 1
             strongest = max(strongest, norm(tone.amp))
     if suspects < 2 or strongest <= norm(amp) or (k >= 0 and is_proven(detector, fit.tones[k])):

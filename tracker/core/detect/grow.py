@@ -7,7 +7,15 @@ import numpy as np
 from tracker.core.compile import kernel
 from tracker.core.detect.contest import contest, series_tail, try_keying
 from tracker.core.detect.detector import Detector, broad_noise, noise_at, out_of_time
-from tracker.core.noise.floor import BLOCK, block_count, block_span, cell_of, flank_power, significance
+from tracker.core.noise.floor import (
+    BLOCK,
+    block_count,
+    block_span,
+    cell_of,
+    flank_power,
+    is_short,
+    significance,
+)
 from tracker.core.noise.spectrum import energy_near, is_peak, peak_at, power_near, strongest
 from tracker.core.solver.edit import add, remove, settle
 from tracker.core.solver.gram import half_width
@@ -220,7 +228,7 @@ def _explain(detector: Detector, count: int, i: int, may_be_keyed: bool) -> bool
     freq, power, noise = detector.peak_freq[i], detector.peak_power[i], detector.peak_noise[i]
     host, near = _find_host(detector, freq, power)
     # A change to a faint tone could not explain enough to matter, unless it only looks faint for being short.
-    short = detector.uneven and i == 0
+    short = i == 0 and (detector.uneven or is_short(detector.floor))
     matters = host >= 0 and (short or fit.tones[host].energy > 2.5 * detector.threshold * noise)
     if matters and not out_of_time(detector, 1.0):
         tone = fit.tones[host]

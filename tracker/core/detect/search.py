@@ -19,7 +19,7 @@ from tracker.core.detect.prune import (
     trim_shapes,
 )
 from tracker.core.noise.artefacts import blank_clicks, is_uneven, rounding_energy, set_taper
-from tracker.core.noise.floor import deep_share, learn, survey
+from tracker.core.noise.floor import deep_share, is_short, learn, survey
 from tracker.core.noise.spectrum import transform
 from tracker.core.solver.edit import lift, remove, settle
 from tracker.core.solver.model import LEGENDRE, append, distance, fold, is_full, make_steady, norm, restart
@@ -30,7 +30,6 @@ _TOLERANCE = 0.005
 _GROWING_ROUNDS, _ROUNDS = 14, 60
 _TAPER_DEPTH = 60.0
 """Noise this many times under the mean would be lost in the leakage of the rest."""
-_SHORT_CELLS = 40
 
 
 @kernel
@@ -126,7 +125,7 @@ def _search(detector: Detector) -> None:
             detector.bold = floor.level > 1.5 * detector.last_level
             detector.busy = changed or floor.surprised or detector.bold
             # A short burst lifts its own floor, and in a short window so do a few tones.
-            ahead = looks_ahead < 2 and (detector.uneven or (detector.busy and floor.cells <= _SHORT_CELLS))
+            ahead = looks_ahead < 2 and (detector.uneven or (detector.busy and is_short(floor)))
             dropped = round_ == 0 and drop_insignificant(detector, 1.5)
             if dropped or (
                 round_ < _GROWING_ROUNDS

@@ -93,6 +93,12 @@ def forget_floor(floor: Floor) -> None:
 
 
 @kernel
+def is_short(floor: Floor) -> bool:
+    """Whether the spectrum is so short that a few tones lift all of it."""
+    return floor.cells <= 48
+
+
+@kernel
 def cell_of(floor: Floor, freq: float) -> int:
     return wrap_cell(floor, int(np.rint(0.5 * freq * floor.spectrum.per_bin)))
 
@@ -188,7 +194,7 @@ def floor_at(floor: Floor, freq: float, without: float) -> tuple[float, float]:
     cell = cell_of(floor, freq)
     if floor.shape_dof[cell] < _TRUSTED_DOF or floor.odd[cell // BLOCK]:
         # Real floors so often rise towards 0 Hz that little proof of it is asked.
-        caution = 1.3 if abs(freq) < 6.0 and floor.cells > 48 else _BOLD
+        caution = 1.3 if abs(freq) < 6.0 and not is_short(floor) else _BOLD
         return _widest_mean(floor, floor.power_sums, cell, False, caution, without / floor.cell_dof)
     position = 0.5 * freq * floor.spectrum.per_bin
     between = position - np.rint(position)
