@@ -13,6 +13,7 @@ DEFAULT_WINDOW = 1024
 MIN_WINDOW = 8
 MAX_WINDOW = 1 << 24
 MAX_HOP = 1 << 40
+DEFAULT_MAX_ORDER = 256
 MAX_ORDER = 1024
 MAX_FULL_LADDER = 256
 
@@ -66,7 +67,7 @@ class Settings:
         window = self.window or DEFAULT_WINDOW * self._default_decimation()
         max_order = self.max_order
         if real is not None and max_order is None:
-            max_order = min(window // (6 if real else 3), 32 if self.full_ladder else 256)
+            max_order = min(window // (6 if real else 3), 32 if self.full_ladder else DEFAULT_MAX_ORDER)
         filled = replace(self, window=window, hop=self.hop or window // 2, max_order=max_order)
         filled._check_order_fits(bool(real))
         filled.band_origin_hz(bool(real), center_hz)

@@ -34,13 +34,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from sources.wire.receiver import Receiver
     from tracker.pipeline.stopping import stop_on_signals
-    from tracker.pipeline.subscription import QUEUE_MESSAGES, Subscription
+    from tracker.pipeline.subscription import Subscription
+    from tracker.sinks.publish import queue_records
 
     options.check_curve_use(args, binds=False, connects=True)
     receiver = Receiver(
         args.endpoint,
         keys=options.curve_keys(args),
-        queue=QUEUE_MESSAGES,
+        queue=queue_records(),
         notify=notify,
         advice="check that `ordertrack run --publish` is running there, and any CURVE keys",
     )

@@ -114,11 +114,13 @@ def _sockets(args: argparse.Namespace, stop: Event, lossless: bool) -> Iterator[
         from tracker.sinks.publish import PublishSink
 
         keys = options.curve_keys(args)
-        yield PublishSink(args.publish, lossless=lossless, stop=stop, notify=notify, keys=keys)
+        yield PublishSink(
+            args.publish, lossless=lossless, stop=stop, notify=notify, keys=keys, max_order=args.max_order
+        )
     if args.publish_pmt is not None:
         from tracker.sinks.pmt import PmtSink
 
-        yield PmtSink(args.publish_pmt, lossless=lossless, stop=stop, notify=notify)
+        yield PmtSink(args.publish_pmt, lossless=lossless, stop=stop, notify=notify, max_order=args.max_order)
 
 
 def _servers(args: argparse.Namespace, truth: Truth | None) -> Iterator[Sink]:

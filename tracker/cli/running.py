@@ -1,4 +1,4 @@
-"""What `run`, `demo` and `listen` share once their input is open."""
+"""What `run` and `demo` share once their input is open."""
 
 from __future__ import annotations
 

@@ -15,8 +15,6 @@ from tracker.records import SCHEMA, Counters, End, Header, Message, Status, Trac
 from tracker.results import Results
 from tracker.sinks.base import Sink
 
-QUEUE_MESSAGES = 16384
-
 _STATUS_WAIT_S = 2.0
 _MISSED_NOTICE_S = 10.0
 _KNOWN_PREFIXES = tuple(b'{"type":"%s"' % name for name in (b"window", b"track", b"status", b"end"))

@@ -17,8 +17,16 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 class PmtSink(PublishSink):
     """The JSON records, key for key: lists become PMT vectors, and strings symbols. Never encrypted."""
 
-    def __init__(self, endpoint: str, *, lossless: bool = False, stop: Event, notify: Notify) -> None:
-        super().__init__(endpoint, lossless=lossless, stop=stop, notify=notify)
+    def __init__(
+        self,
+        endpoint: str,
+        *,
+        lossless: bool = False,
+        stop: Event,
+        notify: Notify,
+        max_order: int | None = None,
+    ) -> None:
+        super().__init__(endpoint, lossless=lossless, stop=stop, notify=notify, max_order=max_order)
         self._encode = encode_record
 
 

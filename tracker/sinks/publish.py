@@ -10,10 +10,23 @@ from sources.wire.curve import Keys
 from sources.wire.sender import Sender
 from tracker.records import SCHEMA, Counters, End, Header, Message, Status
 from tracker.results import Results
+from tracker.settings import DEFAULT_MAX_ORDER
 from tracker.sinks.base import Sink
 
-QUEUE_RECORDS = 8192
+QUEUE_BYTES = 256 * 2**20
 """How far a subscriber may fall behind. Then it misses records, or holds up a lossless run."""
+_MOST_RECORDS = 8192
+_WINDOW_BYTES, _TONE_BYTES = 2048, 420
+"""The most that a window record takes: by itself, and for each tone with its rung of the ladder."""
+
+
+def queue_records(max_order: int | None = None) -> int:
+    """How many of the largest window records fit in QUEUE_BYTES.
+
+    libzmq counts a queue in messages, and its length cannot safely change once peers have connected.
+    """
+    largest = _WINDOW_BYTES + _TONE_BYTES * (max_order or DEFAULT_MAX_ORDER)
+    return min(QUEUE_BYTES // largest, _MOST_RECORDS)
 
 
 class PublishSink(Sink):
@@ -22,9 +35,18 @@ class PublishSink(Sink):
     follows_emit = True
 
     def __init__(
-        self, endpoint: str, *, lossless: bool, stop: Event, notify: Notify, keys: Keys | None = None
+        self,
+        endpoint: str,
+        *,
+        lossless: bool,
+        stop: Event,
+        notify: Notify,
+        keys: Keys | None = None,
+        max_order: int | None = None,
     ) -> None:
-        self._sender = Sender(endpoint, lossless=lossless, keys=keys, stop=stop, queue=QUEUE_RECORDS)
+        self._sender = Sender(
+            endpoint, lossless=lossless, keys=keys, stop=stop, queue=queue_records(max_order)
+        )
         self._stop, self._notify = stop, notify
         self._encode = msgspec.json.Encoder().encode
         self._open_run: str | None = None
