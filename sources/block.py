@@ -65,6 +65,8 @@ class StreamInfo:
     """Where each field above came from: "flag", "header", "file name", "assumed", ..."""
     options: dict[str, Any] = field(default_factory=dict)
     """The `SourceOptions` that the user set and that change the samples, so that they can be read again."""
+    real_channels: tuple[str, ...] = ()
+    """Real channels beside complex ones, as a table may have. Their imaginary part is 0 and means nothing."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,6 +73,11 @@ class AdjustedSource(Source):
         self.info.options = {key: value for key in _READING_OPTIONS if (value := getattr(options, key))}
         if options.channel:
             self.info.origins["channels"] = "flag"
+        if options.iq and stated.real_channels:
+            raise SourceError(
+                f"--iq joins real channels, and {stated.name} also has complex ones: "
+                "pick I and then Q with --channel"
+            )
         if self._pair:
             self._describe_pairs()
         if options.swap_iq and self.info.real:
@@ -142,5 +147,8 @@ class AdjustedSource(Source):
         if self._pair:
             samples = join_iq(samples[::2], samples[1::2])
         if self._options.swap_iq:
-            samples = join_iq(samples.imag, samples.real)
+            swapped = join_iq(samples.imag, samples.real)
+            real = [self.info.channels.index(label) for label in self.info.real_channels]
+            swapped[real] = samples[real]
+            samples = swapped
         return samples

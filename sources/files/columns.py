@@ -67,25 +67,17 @@ class ColumnSource(Source):
     def _describe(
         self, info: StreamInfo, channels: Sequence[Channel], options: SourceOptions, notify: Notify
     ) -> None:
-        """Set `info`, with the channels that can be read together."""
+        """Set `info`, with its channels and their kinds."""
         self.info, self._notify, self._clock = info, notify, None
         check_channels(info.name, len(channels))
         if not options.iq:
             channels = pair_iq(channels)
-        if not options.channel and (pairs := [channel for channel in channels if channel.q is not None]):
-            if others := [channel.label for channel in channels if channel.q is None]:
-                notify(
-                    f"{info.name}: reading its IQ; pick {', '.join(others[:8])} with --channel to read that"
-                )
-            channels = pairs
         self._channels = channels
         info.channels = tuple(channel.label for channel in channels)
-        kinds = {channels[row].q is None for row in pick_channels(info.channels, options.channel)}
-        if len(kinds) > 1:
-            raise SourceError(
-                f"{info.name}: --channel picks both real and IQ channels; read each kind on its own"
-            )
-        info.real = kinds.pop()
+        picked = [channels[row] for row in pick_channels(info.channels, options.channel)]
+        real = tuple(channel.label for channel in picked if channel.q is None)
+        info.real = len(real) == len(picked)
+        info.real_channels = () if info.real else real
 
     def _set_clock(self, column: TimeColumn, times: np.ndarray, whole: bool, options: SourceOptions) -> None:
         """Take the rate and the start from the first `times`, and the length too if they are the `whole`."""
@@ -141,7 +133,7 @@ class ColumnSource(Source):
             return []
 
     def _samples(self, values: np.ndarray) -> np.ndarray:
-        """Channels of the other kind are never picked, so what becomes of them does not matter."""
+        """A real stream has no IQ channel picked, so the loss of their Q does not matter."""
         dtype = values.dtype if self.info.real else np.result_type(values, np.complex64)
         samples = np.empty((len(self._channels), values.shape[1]), dtype)
         for row, channel in zip(samples, self._channels, strict=True):

@@ -76,7 +76,11 @@ def _rows(info: StreamInfo, outline: list[Block]) -> list[tuple[str, str, str]]:
         ("length", _length(info), ""),
         ("channels", str(len(info.channels)), origin("channels")),
     ]
-    rows += [("", f"{k}  {label}", "") for k, label in enumerate(info.channels) if label != str(k)]
+    rows += [
+        ("", f"{k}  {label}", "(real)" * (label in info.real_channels))
+        for k, label in enumerate(info.channels)
+        if label != str(k)
+    ]
     changes = [change for before, after in pairwise(outline) for change in _changes(before, after)]
     if len(changes) > _LISTED:
         changes[_LISTED:] = [f"and {len(changes) - _LISTED:,} more"]

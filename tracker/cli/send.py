@@ -48,6 +48,11 @@ def main(args: argparse.Namespace) -> int:
     reading = options.source_options(args, keys=None)
     with open_source(args.source, reading, notify) as source, stop_on_signals() as stop:
         info = source.info
+        if info.real_channels:
+            raise ValueError(
+                f"{info.name} has both IQ and real channels, and a socket carries one kind: "
+                "pick with --channel"
+            )
         pace = args.kind == "pub" and not source.live
         if pace and info.rate_hz is None:
             raise ValueError(

@@ -13,7 +13,7 @@ import tracker
 from sources.block import Block, SourceError, StreamInfo
 from tracker.core.columns import GAP, TRANSIENT
 from tracker.pipeline.backlog import follows
-from tracker.pipeline.resolve import WHOLE, resolve_settings, without_tuning
+from tracker.pipeline.resolve import WHOLE, resolve_beside_iq, resolve_settings, without_tuning
 from tracker.records import SCHEMA, Counters, Header, Track
 from tracker.results import Results, Snapshot
 from tracker.settings import Settings
@@ -110,6 +110,9 @@ class Analysis:
 
     def _resolve(self, asked: Mapping[str, Any]) -> None:
         self.settings: Settings = resolve_settings(self.info, asked)
+        self._real_settings = {
+            channel: resolve_beside_iq(self.info, asked) for channel in self.info.real_channels
+        }
         assert self.settings.window and self.settings.hop
         self.window, self.hop = self.settings.window, self.settings.hop
         self.header = Header(
@@ -135,7 +138,7 @@ class Analysis:
         info = self.info
         self._trackers = [
             Tracker(
-                **asdict(self.settings),
+                **asdict(self._real_settings.get(channel, self.settings)),
                 center_hz=info.center_hz,
                 utc_ns=info.utc_ns,
                 clip_level=info.clip_level,
@@ -150,13 +153,15 @@ class Analysis:
         return Results.concatenate([self._push(block) for block in held])
 
     def _push(self, block: Block) -> Results:
-        def push(each: Tracker, samples: np.ndarray) -> Results:
+        def push(each: Tracker, channel: str, samples: np.ndarray) -> Results:
+            if channel in self._real_settings:
+                samples = samples.real
             if block.rate_hz != each.settings.sample_rate_hz or block.center_hz != each.center_hz:
                 each.retune(center_hz=block.center_hz, sample_rate_hz=block.rate_hz)
             return each.push(samples, block.start, gap=block.gap, utc_ns=block.utc_ns)
 
         spread = self._threads.map if self._threads and block.samples.size >= _THREADED_SAMPLES else map
-        parts = list(spread(push, self._trackers, block.samples))
+        parts = list(spread(push, self._trackers, self.info.channels, block.samples))
         results = parts[0] if len(parts) == 1 else _interleaved(parts)
         if len(results):
             self._count(parts[0], results)

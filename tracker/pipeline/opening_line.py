@@ -12,7 +12,8 @@ def opening_line(analysis: Analysis) -> str:
 
     parts = [f"{'real' if info.real else 'complex'} {info.format}{assumed('format', '--format')}"]
     if len(info.channels) > 1:
-        parts.append(f"{len(info.channels)} channels")
+        real = f" ({len(info.real_channels)} real)" if info.real_channels else ""
+        parts.append(f"{len(info.channels)} channels{real}")
     if info.rate_hz is None:
         parts.append("rate unknown (assumed 1; --rate sets it)")
     else:

@@ -32,6 +32,16 @@ def resolve_settings(info: StreamInfo, asked: Mapping[str, Any]) -> Settings:
     return settings.for_stream(info.real, info.center_hz)
 
 
+def resolve_beside_iq(info: StreamInfo, asked: Mapping[str, Any]) -> Settings:
+    """The settings for the `real_channels` of a complex stream: the same windows, with fewer tones."""
+    try:
+        return resolve_settings(replace(info, real=True), asked)
+    except ValueError as error:
+        raise ValueError(
+            f"{error}, as the channel {info.real_channels[0]!r} is real; --channel picks others"
+        ) from None
+
+
 def without_tuning(asked: Mapping[str, Any], rate_hz: float | None = None) -> dict[str, Any]:
     """The settings that can be judged before a stream has told its centre, and perhaps its rate."""
     unknown = {"band", *(name for name in _SPANS if rate_hz is None and _is_time(asked.get(name)))}

@@ -206,8 +206,8 @@ def test_newest_first(table):
 def test_i_and_q_columns(names, label, table):
     rows = [f"{row},{k % 3}" for k, row in enumerate(ROWS)]
     got = table(f"t_s,{names},rssi", *rows)
-    assert got.info.channels == (label,) and "rssi" in got.notes[0]
-    np.testing.assert_array_equal(got.samples, [VALUES[0] + 1j * VALUES[1]])
+    assert (got.info.channels, got.info.real_channels) == ((label, "rssi"), ("rssi",))
+    np.testing.assert_array_equal(got.samples, [VALUES[0] + 1j * VALUES[1], np.arange(40) % 3])
     assert table(f"t_s,{names},rssi", *rows, channel=("rssi",)).samples.tolist() == [
         [k % 3 for k in range(40)]
     ]
