@@ -75,7 +75,11 @@ class SummarySink(Sink):
     def _totals(self, end: End) -> Iterator[str]:
         counters, stream = end.counters, self._stream
         windows = _counted(self._windows, "window")
-        line = f"{end.reason.capitalize()}: {windows} in {units.duration(end.elapsed_s)}"
+        if counters.windows > self._windows:  # a listener's counters and time are the publisher's
+            windows = f"{self._windows:,} of the run's {_counted(counters.windows, 'window')}"
+        line = f"{end.reason.capitalize()}: {windows}"
+        if end.elapsed_s > 0:
+            line += f" in {units.duration(end.elapsed_s)}"
         if counters.samples_analysed and end.elapsed_s > 0:
             rate_hz = stream.rate_hz if stream and stream.rate_known else None
             line += f", {wording.speed(counters.samples_analysed / end.elapsed_s, rate_hz)}"

@@ -100,6 +100,11 @@ def test_the_summary_accounts_for_every_sample_and_lists_the_tracks():
     assert ["5", "0.011", "4.011", "1234.6", "0", "-20.0", "20.0"] in rows(text.splitlines())
 
 
+def test_a_late_listener_does_not_pass_the_runs_time_off_as_its_own():
+    assert "1 of the run's 1,400 windows in" in summary([window(0)], finish=scripted.end(windows=1400))
+    assert ": 1 window in" in summary([window(0)], finish=scripted.end(windows=1))
+
+
 def test_a_rate_learned_late_puts_the_whole_summary_in_hertz_and_seconds():
     in_samples = {"freq_hz": 0.25, "start_s": 4800.0, "time_s": 9600.0}
     early = [
