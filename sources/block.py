@@ -84,6 +84,11 @@ class Block:
     gap: bool = False
     """An unknown number of samples was lost just before."""
 
+    @property
+    def stop(self) -> int:
+        """Stream index of the sample after its last."""
+        return self.start + int(self.samples.shape[1])
+
 
 class Source(ABC):
     """An open input. Whoever opens it closes it."""

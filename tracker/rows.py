@@ -142,6 +142,11 @@ def rungs_of(windows: Sequence[Window]) -> "list[Rungs | None] | None":
     ]
 
 
+def utc_of(records: Iterable[Window | Track]) -> np.ndarray:
+    """Their `utc` as datetime64, NaT where there is none."""
+    return np.array([record.utc and record.utc.removesuffix("Z") for record in records], "datetime64[ns]")
+
+
 def _table(records: Sequence[Any], dtype: np.dtype, names: Iterable[str]) -> np.ndarray:
     table = np.zeros(len(records), dtype)
     for name in names:
@@ -151,8 +156,7 @@ def _table(records: Sequence[Any], dtype: np.dtype, names: Iterable[str]) -> np.
 
 def _place(table: np.ndarray, records: Sequence[Window | Track], streams: dict[tuple[str, str], int]) -> None:
     table["stream"] = [streams.setdefault((r.run_id, r.channel), len(streams)) for r in records]
-    times = [record.utc and record.utc.removesuffix("Z") for record in records]
-    table["utc_ns"] = np.array(times, "datetime64[ns]").view(np.int64)
+    table["utc_ns"] = utc_of(records).view(np.int64)
 
 
 def _known(column: np.ndarray) -> Iterable[Any]:

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from sources.block import Block
-from tracker.pipeline.backlog import follows
+from tracker.pipeline.backlog import unbroken_spans
 from tracker.settings import Settings
 
 _LEAD_IN_LENGTHS = 256
@@ -34,7 +34,7 @@ def cut(outline: Sequence[Block], settings: Settings, channels: int, samples: in
     """Segments of about that many samples (None: a good size), given the source's outline."""
     window, hop = settings.window, settings.hop
     assert window and hop
-    stretches = [(start, stop) for start, stop in _stretches(outline) if stop - start >= window]
+    stretches = [(start, stop) for start, stop in unbroken_spans(outline) if stop - start >= window]
     firsts = [0, *accumulate((stop - start - window) // hop + 1 for start, stop in stretches)]
 
     def start_of(number: int) -> int:
@@ -60,16 +60,6 @@ def cut(outline: Sequence[Block], settings: Settings, channels: int, samples: in
     return segments
 
 
-def _stretches(outline: Sequence[Block]) -> list[tuple[int, int]]:
-    """Start and stop of each run of samples with no gap or retune inside."""
-    stretches: list[tuple[int, int]] = []
-    for before, block in pairwise([None, *outline]):
-        assert block
-        start = stretches.pop()[0] if before and follows(before, block) else block.start
-        stretches.append((start, _stop(block)))
-    return stretches
-
-
 def _history(outline: Sequence[Block], read_from: int) -> tuple[Block, ...]:
     """The first tuning, each change of rate, and the last word on the time of day."""
     past = outline[: bisect_right(outline, read_from - 1, key=lambda block: block.start)]
@@ -78,13 +68,9 @@ def _history(outline: Sequence[Block], read_from: int) -> tuple[Block, ...]:
     nothing = np.empty((0, 0))
     for before, block in pairwise(past):
         if block.rate_hz != before.rate_hz:
-            history.append(Block(nothing, _stop(before), before.rate_hz, before.center_hz))
+            history.append(Block(nothing, before.stop, before.rate_hz, before.center_hz))
         if block.rate_hz != before.rate_hz or block is timed:
             history.append(replace(block, samples=nothing))
-    if past and _stop(past[-1]) <= read_from:  # a new rate would begin where this block ends
-        history.append(Block(nothing, _stop(past[-1]), past[-1].rate_hz, past[-1].center_hz))
+    if past and past[-1].stop <= read_from:  # a new rate would begin where this block ends
+        history.append(Block(nothing, past[-1].stop, past[-1].rate_hz, past[-1].center_hz))
     return tuple(history)
-
-
-def _stop(block: Block) -> int:
-    return block.start + block.samples.shape[1]

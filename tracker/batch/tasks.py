@@ -108,7 +108,7 @@ def _blocks(source: Source, segment: Segment) -> Iterator[Block]:
     for block in segment.history:
         yield replace(block, samples=np.zeros((channels, block.samples.shape[1]), dtype))
     for block in source.blocks(Event(), segment.read_from):
-        if segment.stop is not None and block.start + block.samples.shape[1] >= segment.stop:
+        if segment.stop is not None and block.stop >= segment.stop:
             yield replace(block, samples=block.samples[:, : segment.stop - block.start])
             return
         yield block

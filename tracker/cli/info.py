@@ -104,7 +104,7 @@ def _length(info: StreamInfo) -> str:
 
 def _changes(before: Block, after: Block) -> list[str]:
     changes = []
-    if lost := after.start - before.start - before.samples.shape[1]:
+    if lost := after.start - before.stop:
         changes.append(f"{lost:,} samples lost")
     elif after.gap:
         changes.append("a gap of unknown length")

@@ -12,7 +12,7 @@ import numpy as np
 import tracker
 from sources.block import Block, SourceError, StreamInfo
 from tracker.core.columns import GAP, TRANSIENT
-from tracker.pipeline.backlog import follows
+from tracker.pipeline.backlog import unbroken_spans
 from tracker.pipeline.resolve import WHOLE, resolve_beside_iq, resolve_settings, without_tuning
 from tracker.records import SCHEMA, Counters, Header, Track
 from tracker.results import Results, Snapshot
@@ -77,7 +77,7 @@ class Analysis:
         """End the live tracks. `complete` says that the input ended by itself, so its length is now known."""
         parts = []
         if complete and not self._trackers:
-            self._learn_length(_longest_stretch(self._held))
+            self._learn_length(max((stop - start for start, stop in unbroken_spans(self._held)), default=0))
             parts.append(self._begin())
         parts += [each.finish() for each in self._trackers]
         if self._threads:
@@ -180,11 +180,3 @@ class Analysis:
 def _interleaved(channels: list[Results]) -> Results:
     results = Results.concatenate(channels)
     return results[np.argsort(results.window_index, kind="stable")]
-
-
-def _longest_stretch(blocks: list[Block]) -> int:
-    longest = stretch = 0
-    for before, block in zip([None, *blocks], blocks, strict=False):
-        stretch = block.samples.shape[1] + (stretch if before and follows(before, block) else 0)
-        longest = max(longest, stretch)
-    return longest

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import replace
 from threading import Condition
 from typing import NamedTuple
@@ -132,10 +133,21 @@ def split(block: Block, size: int) -> tuple[Block, Block]:
     return head, Block(samples[:, size:], block.start + size, rate_hz, center_hz)
 
 
+def unbroken_spans(blocks: Iterable[Block]) -> list[tuple[int, int]]:
+    """Start and stop of each run of samples with no gap or retune inside."""
+    spans: list[tuple[int, int]] = []
+    before = None
+    for block in blocks:
+        start = spans.pop()[0] if before and follows(before, block) else block.start
+        spans.append((start, block.stop))
+        before = block
+    return spans
+
+
 def follows(before: Block, block: Block) -> bool:
     """Whether a window may reach from one block into the next."""
     return (
-        block.start == before.start + before.samples.shape[1]
+        block.start == before.stop
         and not block.gap
         and (block.rate_hz, block.center_hz) == (before.rate_hz, before.center_hz)
     )

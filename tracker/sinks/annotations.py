@@ -13,6 +13,7 @@ from tracker.display.stream import Stream
 from tracker.display.units import decibels
 from tracker.records import End, Header, Status, Track, Window
 from tracker.results import Results
+from tracker.rows import utc_of
 from tracker.saved import sigmf
 from tracker.sinks.base import FileSink
 from tracker.sinks.open_tracks import OpenTracks
@@ -93,7 +94,7 @@ def _capture(window: Window, stream: Stream) -> sigmf.Meta:
     """For a source with no file to describe, the capture that begins with this window."""
     utc_ns = None
     if window.utc is not None:
-        centre_ns = int(np.datetime64(window.utc.removesuffix("Z"), "ns").astype(np.int64))
+        centre_ns = int(utc_of([window])[0].astype(np.int64))
         utc_ns = centre_ns - round((stream.window - 1) / 2 / stream.rate_hz * 1e9)
     start = window.start_sample
     return sigmf.capture(start, Segment(0, 0, start, center_hz=window.center_hz, utc_ns=utc_ns))

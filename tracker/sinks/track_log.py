@@ -8,6 +8,7 @@ import numpy as np
 from tracker.display.units import decibels
 from tracker.records import End, Header, Status, Track
 from tracker.results import Results
+from tracker.rows import utc_of
 from tracker.saved import csv_text
 from tracker.sinks.base import FileSink
 from tracker.sinks.open_tracks import OpenTracks
@@ -62,7 +63,7 @@ def _columns(tracks: list[Track]) -> dict[str, np.ndarray]:
         return np.array([getattr(track, name) for track in tracks], dtype)
 
     duration_s = column("time_s") - column("start_s")
-    end_utc = np.array([track.utc and track.utc.removesuffix("Z") for track in tracks], "datetime64[ns]")
+    end_utc = utc_of(tracks)
     return {
         "run_id": column("run_id", object),
         "channel": column("channel", object),
