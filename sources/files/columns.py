@@ -160,7 +160,8 @@ def pair_iq(channels: Sequence[Channel]) -> list[Channel]:
         if rest and first.q is None and rest[0].q is None:
             for i, q in ((first, rest[0]), (rest[0], first)):
                 if stem := _shared_stem(without_unit(i.label) or i.label, without_unit(q.label) or q.label):
-                    first = Channel(stem, i.i, q.i)
+                    taken = any(stem == other.label for other in (*paired, *rest))
+                    first = Channel(f"{i.label} + j {q.label}" if taken else stem, i.i, q.i)
                     del rest[0]
                     break
         paired.append(first)

@@ -201,7 +201,13 @@ def test_newest_first(table):
 
 
 @pytest.mark.parametrize(
-    "names, label", [("I,Q", "IQ"), ("real,imaginary", "IQ"), ("rx1_re (V),rx1_im (V)", "rx1")]
+    "names, label",
+    [
+        ("I,Q", "IQ"),
+        ("real,imaginary", "IQ"),
+        ("rx1_re (V),rx1_im (V)", "rx1"),
+        ("rssi_i,rssi_q", "rssi_i + j rssi_q"),
+    ],
 )
 def test_i_and_q_columns(names, label, table):
     rows = [f"{row},{k % 3}" for k, row in enumerate(ROWS)]
