@@ -4,7 +4,8 @@
     nil           None        integers         int           tuple, pair      tuple
     dict          dict        double, complex  float, complex   uniform vector   NumPy array
 
-Everything is big-endian. The empty dict is nil on the wire, so it comes back as None.
+Everything is big-endian. The empty dict is nil on the wire, so it comes back as None. The empty tuple is
+written as a vector, since GNU Radio aborts on reading one.
 """
 
 import struct
@@ -133,7 +134,7 @@ def encode(value: Any) -> bytes:
         tag = UINT64 if unsigned else INT32 if -(2**31) <= value < 2**31 else INT64
         return bytes([tag]) + _NUMBERS[tag].pack(value)
     if isinstance(value, list | tuple):
-        head = struct.pack(">BI", VECTOR if isinstance(value, list) else TUPLE, len(value))
+        head = struct.pack(">BI", TUPLE if value and isinstance(value, tuple) else VECTOR, len(value))
         return head + b"".join(map(encode, value))
     if isinstance(value, complex):
         return struct.pack(">Bdd", COMPLEX, value.real, value.imag)

@@ -14,7 +14,7 @@ VALUES = st.recursive(
     | st.text(max_size=8),
     lambda inner: (
         st.lists(inner, max_size=4)
-        | st.lists(inner, max_size=4).map(tuple)
+        | st.lists(inner, min_size=1, max_size=4).map(tuple)
         | st.dictionaries(st.text(max_size=4), inner, min_size=1, max_size=4)
     ),
     max_leaves=12,
@@ -42,6 +42,7 @@ def test_any_bytes_give_a_value_or_our_error(data):
 
 
 def test_known_bytes():
+    assert pmt.encode(()) == bytes.fromhex("08 00000000")
     assert pmt.encode({"k": 2}) == bytes.fromhex("09 07 0200016b 0300000002 06")
     assert pmt.encode([True, False]) == bytes.fromhex("08 00000002 00 01")
     assert pmt.decode(bytes.fromhex("07 07 0200016b 0300000002 06"))[0] == {"k": 2}  # as 3.8 wrote it
