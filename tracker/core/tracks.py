@@ -45,6 +45,7 @@ MEMORY = np.dtype(
         ("absent", "f8"),
         ("present", "?"),  # in the last window
         ("returns", "i8"),  # after a window length or more away
+        ("credit", "f8"),  # what it has shown of late, beyond what noise would
         ("gathered", "?"),
         ("steady_for", "f8"),
         ("convex_for", "f8"),
@@ -130,7 +131,7 @@ def is_wandering(tone: Tone) -> bool:
 
 @kernel
 def is_intermittent(track: Track) -> bool:
-    return track.returns >= 2
+    return track.returns >= 2 and track.credit > 0.0
 
 
 @kernel
@@ -314,8 +315,6 @@ def _continue(tracks: Tracks, tone: Tone, seen: float) -> None:
     track.size += min(elapsed, 0.6) * (size - track.size)
     track.steady_for = min(track.steady_for + min(elapsed, 1.0), 4.0) if kept else 0.5 * track.steady_for
     track.doubt = doubt_after(tracks, track, seen) if track.present and tone.significance < WEAK else 0.0
-    if not is_confirmed(track):
-        track.evidence = max(0.0, track.evidence + 0.8 * min(elapsed, 1.0) * (tone.significance - 3.0))
     track.returns += track.absent - elapsed > 0.9 and is_known(track)
     track.gathered |= tone.gathered
     if tone.gathered:
@@ -324,6 +323,14 @@ def _continue(tracks: Tracks, tone: Tone, seen: float) -> None:
         track.strength = max(track.strength, 0.6 * seen)
     pace = min(elapsed, 1.0) / (min(1.0 + track.age, 12.0) if track.strength < WEAK else 2.0)
     track.strength = max(4.0, track.strength + pace * (seen - 1.0 - track.strength))
+
+
+@kernel
+def _has_twin(fit: Fit, k: int) -> bool:
+    for other in range(fit.count):
+        if other != k and distance(fit.window, fit.tones[other].freq, fit.tones[k].freq) < 0.6:
+            return True
+    return False
 
 
 @kernel
@@ -352,9 +359,19 @@ def update(tracks: Tracks, fit: Fit) -> None:
         elapsed = min(tracks.elapsed, 1.0)
         track.convex_for = max(track.convex_for + elapsed * (1.0 if is_convex(tone) else -0.1), 0.0)
         # The onset of a neighbour passes within one window length; fading goes on.
-        if is_convex(tone) and (track.convex_for > 1.3 or track.age < YOUNG or tone.absorbed):
+        begins = is_convex(tone) and (track.convex_for > 1.3 or track.age < YOUNG or tone.absorbed)
+        if track.fading > 0.0 and tone.envelope_degree == 0 and _has_twin(fit, k):
+            track.fading = 0.0
+        elif begins or (track.fading > 0.0 and tone.envelope_degree > 0):
             track.fading, track.convex_for = 5.0, min(track.convex_for, 2.0)
         change = elapsed * (1.0 if is_wandering(tone) or track.strayed else -0.25)
         track.wandering_for = min(max(track.wandering_for + change, 0.0), 4.0)
     for index in range(tracks.count):
-        tracks.rows[index].present = tracks.rows[index].tone >= 0
+        track = tracks.rows[index]
+        track.present = track.tone >= 0
+        # Windows without it count too, or the lucky ones alone would keep a track of noise alive.
+        shown = fit.tones[track.tone].significance if track.present else 1.0
+        gain = 0.8 * min(tracks.elapsed, 1.0) * (shown - 3.0)
+        track.credit = min(max(track.credit + gain, -5.0), _CONFIRMED)
+        if track.age > 0.0 and not is_confirmed(track):
+            track.evidence = max(0.0, track.evidence + gain)

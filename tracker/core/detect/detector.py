@@ -63,6 +63,7 @@ class Detector(State):
     """Nothing is known of the level of the noise, so it may be far under the residual's."""
     standing: int
     """How many tones were significant at the last look."""
+    looks_ahead: int
     cut_short: bool
     rough: Floats
     """A floor for each block that unfitted tones do not lift."""
@@ -96,12 +97,15 @@ def new_detector(window: Window, warm_start: bool) -> Detector:
     )
 
 
-def threshold_for(false_alarm: float, bins: float) -> float:
-    """Solve bins sqrt(pi x / 3) exp(-x) = false_alarm: Rice's rate for peaks of a periodogram above x."""
+def threshold_for(false_alarm: float, bins: float, dof: float) -> float:
+    """Solve bins sqrt(pi x / 3) exp(-x) = false_alarm: Rice's rate for peaks of a periodogram above x.
+
+    With few degrees of freedom, pairs and shapes catch noise too. The last term was measured to allow for that.
+    """
     x = 10.0
     for _ in range(8):
         x = max(1.0, math.log((bins * math.sqrt(math.pi * x / 3) + 1) / -math.log1p(-false_alarm)))
-    return x
+    return x + 8.0 / dof
 
 
 @kernel

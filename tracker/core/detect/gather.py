@@ -46,7 +46,7 @@ def gather(detector: Detector) -> None:
             for step in range(-int(reach * spectrum.per_bin), int(reach * spectrum.per_bin) + 1):
                 sums[point_of(spectrum, tone.freq + step / spectrum.per_bin)] = 0.0
         else:  # a tone found now and then must not hide from the sum by being subtracted
-            sums[point_of(spectrum, tone.freq)] += novelty * min(tone.energy / tone.floor, ceiling)
+            sums[point_of(spectrum, tone.freq)] += novelty * min(tone.significance, ceiling)
 
 
 @kernel

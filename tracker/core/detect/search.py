@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from tracker.core.compile import kernel
-from tracker.core.detect.contest import key
-from tracker.core.detect.detector import Detector, broad_noise, out_of_time, weigh
+from tracker.core.detect.detector import Detector, out_of_time, weigh
+from tracker.core.detect.expect import carry_over, expect_pulses, recall
 from tracker.core.detect.gather import add_gathered, gather
-from tracker.core.detect.grow import grow, recall
+from tracker.core.detect.grow import grow
 from tracker.core.detect.hop import try_hop
 from tracker.core.detect.prune import (
     drop_crowds,
@@ -21,75 +21,15 @@ from tracker.core.detect.prune import (
 from tracker.core.noise.artefacts import blank_clicks, is_uneven, rounding_energy, set_taper
 from tracker.core.noise.floor import deep_share, is_short, learn, survey
 from tracker.core.noise.spectrum import transform
-from tracker.core.solver.edit import lift, remove, settle
-from tracker.core.solver.model import LEGENDRE, append, distance, fold, is_full, make_steady, norm, restart
-from tracker.core.tracks import WEAK, is_confirmed, is_known, match, update
+from tracker.core.solver.edit import lift, settle
+from tracker.core.solver.model import make_steady, restart
+from tracker.core.tracks import match, update
 
 _TOLERANCE = 0.005
 """In log likelihood: estimates end within about a tenth of their standard deviation of the optimum."""
 _GROWING_ROUNDS, _ROUNDS = 14, 60
 _TAPER_DEPTH = 60.0
 """Noise this many times under the mean would be lost in the leakage of the rest."""
-
-
-@kernel
-def _carry_over(detector: Detector) -> None:
-    """Start from the tones that the tracks expect. A cold start takes only those too weak to find."""
-    fit, tracks = detector.fit, detector.tracks
-    if not math.isnan(detector.ignored_freq):
-        tone = fit.tones[append(fit, detector.ignored_freq)]
-        tone.nuisance, tone.phase_degree = True, 0
-    for index in range(tracks.count):
-        track = tracks.rows[index]
-        weak = track.strength < WEAK and is_known(track) and track.keyed <= 0.0
-        if track.present and (detector.warm_start or weak) and not is_full(fit):
-            tone = fit.tones[append(fit, track.freq)]
-            tone.track, tone.amp, tone.floor = index, track.amp, broad_noise(detector, track.freq)
-            tone.phase_degree, tone.envelope_degree = (
-                0 if weak else track.phase_degree,
-                0 if weak else track.envelope_degree,
-            )
-            if not weak and track.strength * track.rate**2 > 100.0 + 9.0 * track.strength * track.rate_var:
-                tone.phase_degree = max(tone.phase_degree, 2)  # the drift would be significant
-            if tone.phase_degree > 1:
-                tone.terms[2] = 0.25j * np.pi * track.rate
-                tone.amp *= complex(
-                    math.cos(LEGENDRE[2] * tone.terms[2].imag), math.sin(LEGENDRE[2] * tone.terms[2].imag)
-                )
-            if tone.envelope_degree:
-                tone.terms[1] = track.decay
-            fold(fit.window, tone)
-
-
-@kernel
-def _expect_pulses(detector: Detector) -> None:
-    """Gate the tracks that were keyed lately, even absent ones: a sliver of pulse makes no peak."""
-    fit, tracks = detector.fit, detector.tracks
-    for index in range(tracks.count):
-        track = tracks.rows[index]
-        if track.keyed <= 0.0 or not is_confirmed(track) or out_of_time(detector, 1.0):
-            continue
-        host, clear = -1, not is_full(fit)
-        for k in range(fit.count):
-            if fit.tones[k].track == index:
-                host = k
-            elif distance(fit.window, fit.tones[k].freq, track.freq) < 1.0:
-                clear = False
-        carried = host >= 0
-        if not carried:
-            if not clear:
-                continue
-            host = append(fit, track.freq)
-            fit.tones[host].track = index
-        tone = fit.tones[host]
-        lift(fit, host)
-        tone.freq = track.freq
-        noise = broad_noise(detector, tone.freq)
-        if not key(detector, host, noise, math.sqrt(norm(track.amp)), 0.6):
-            lift(fit, host)
-            tone.segments = 0
-            if not carried:
-                remove(fit, host)
 
 
 @kernel
@@ -112,44 +52,49 @@ def _look(detector: Detector) -> None:
 
 
 @kernel
+def _extend(detector: Detector, round_: int) -> bool:
+    """One round of growth. False when nothing is left to explain."""
+    floor = detector.floor
+    detector.bold = floor.level > 1.5 * detector.last_level
+    detector.busy = round_ > 0 or floor.surprised or detector.bold
+    if round_ == 0 and drop_insignificant(detector, 1.5):  # tones that have stopped would only get in the way
+        return True
+    in_time = round_ < _GROWING_ROUNDS and not out_of_time(detector, 2.5)
+    if in_time and grow(detector, detector.uneven or round_ == 0, False):
+        return True
+    # A short burst lifts its own floor, and in a short window so do a few tones.
+    if detector.looks_ahead < 2 and (detector.uneven or (detector.busy and is_short(floor))):
+        detector.looks_ahead += 1
+        return grow(detector, detector.uneven, True)
+    return False
+
+
+@kernel
+def _cut_back(detector: Detector) -> bool:
+    """One round of pruning. False when all that is left stands."""
+    return (
+        drop_insignificant(detector, detector.threshold)
+        or trim_shapes(detector)
+        or merge_neighbours(detector)
+        or split_beats(detector)
+        or drop_crowds(detector)
+    )
+
+
+@kernel
 def _search(detector: Detector) -> None:
-    """Grow until nothing is left to explain, then prune until all that is left stands."""
-    fit, floor = detector.fit, detector.floor
-    growing, changed, looks_ahead = True, False, 0
+    growing, detector.looks_ahead = True, 0
     for round_ in range(_ROUNDS):
-        fit.hurried = out_of_time(detector, 1.5)
+        detector.fit.hurried = out_of_time(detector, 1.5)
         _look(detector)
-        if changed or not detector.warm_start:
-            match(detector.tracks, fit)
+        if round_ or not detector.warm_start:
+            match(detector.tracks, detector.fit)
         if growing:
-            detector.bold = floor.level > 1.5 * detector.last_level
-            detector.busy = changed or floor.surprised or detector.bold
-            # A short burst lifts its own floor, and in a short window so do a few tones.
-            ahead = looks_ahead < 2 and (detector.uneven or (detector.busy and is_short(floor)))
-            dropped = round_ == 0 and drop_insignificant(detector, 1.5)
-            if dropped or (
-                round_ < _GROWING_ROUNDS
-                and not out_of_time(detector, 2.5)
-                and grow(detector, detector.uneven or round_ == 0, False)
-            ):
-                changed = True
+            growing = _extend(detector, round_)
+            if growing or recall(detector) | add_gathered(detector):
                 continue
-            if ahead and grow(detector, detector.uneven, True):
-                changed, looks_ahead = True, looks_ahead + 1
-                continue
-            growing = False
-            if recall(detector) | add_gathered(detector):
-                changed = True
-                continue
-        if not (
-            drop_insignificant(detector, detector.threshold)
-            or trim_shapes(detector)
-            or merge_neighbours(detector)
-            or split_beats(detector)
-            or drop_crowds(detector)
-        ):
+        if not _cut_back(detector):
             return
-        changed = True
     detector.cut_short = True
     _look(detector)
 
@@ -194,9 +139,9 @@ def detect(detector: Detector, index: int) -> None:
     detector.taper_for -= tracks.elapsed
     if detector.taper_for > 0.0:
         set_taper(fit, True)
-    _carry_over(detector)
+    carry_over(detector)
     fit.tolerance = 20.0 * _TOLERANCE
-    _expect_pulses(detector)
+    expect_pulses(detector)
     fit.tolerance = _TOLERANCE
     _search(detector)
     if floor.surprised and not out_of_time(detector, 2.5) and try_hop(detector):
