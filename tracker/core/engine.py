@@ -13,7 +13,7 @@ from tracker.core.ladder import new_ladder, rung_start
 from tracker.core.noise.floor import forget_floor
 from tracker.core.report import Report
 from tracker.core.solver.model import new_window
-from tracker.core.tracks import new_tracks
+from tracker.core.tracks.memory import new_tracks
 
 _BUFFER_ROWS = 4096
 _ROOM = 512

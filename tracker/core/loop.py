@@ -24,7 +24,8 @@ from tracker.core.report import (
 from tracker.core.solver.model import Fit, Window, fill
 from tracker.core.solver.waves import sum_of_squares
 from tracker.core.state import Floats, State, copy_row
-from tracker.core.tracks import Tracks, drop, has_expired, predict, update
+from tracker.core.tracks.follow import drop, predict, update
+from tracker.core.tracks.memory import Tracks, has_expired
 
 _Q1, _WMDL = columns.CRITERIA.index("q1"), columns.CRITERIA.index("wmdl")
 _TINY, HUGE = 1e-140, 1e140

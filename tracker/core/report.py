@@ -10,7 +10,7 @@ from tracker.core.compile import kernel
 from tracker.core.solver.gate import centre_amp, samples_on
 from tracker.core.solver.model import Fit, Tone, distance, drift, norm
 from tracker.core.state import Ints, State
-from tracker.core.tracks import Track, Tracks, is_confirmed
+from tracker.core.tracks.memory import Track, Tracks, is_confirmed
 
 WindowRow = Annotated[Any, columns.WINDOW, 0]
 ToneRow = Annotated[Any, columns.TONE, 0]

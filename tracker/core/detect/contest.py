@@ -27,7 +27,7 @@ from tracker.core.solver.model import (
     norm,
     set_degrees,
 )
-from tracker.core.tracks import match
+from tracker.core.tracks.follow import match
 
 _TERM_ENERGY = (1.0, 1 / 3, 4 / 45, 4 / 175, 64 / 11025)
 """The mean square of each polynomial."""

@@ -14,7 +14,7 @@ from tracker.core.solver.gate import edge_price, noise_while_on, samples_on
 from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import Fit, Tone, Window, distance, is_steady, new_fit, norm
 from tracker.core.state import Floats, State
-from tracker.core.tracks import (
+from tracker.core.tracks.memory import (
     DOUBT_LIMIT,
     YOUNG,
     Tracks,
@@ -100,7 +100,7 @@ def new_detector(window: Window, warm_start: bool) -> Detector:
 def threshold_for(false_alarm: float, bins: float, dof: float) -> float:
     """Solve bins sqrt(pi x / 3) exp(-x) = false_alarm: Rice's rate for peaks of a periodogram above x.
 
-    With few degrees of freedom, pairs and shapes catch noise too. The last term was measured to allow for that.
+    With few degrees of freedom, pairs and shapes catch noise too. The last term, measured, allows for it.
     """
     x = 10.0
     for _ in range(8):

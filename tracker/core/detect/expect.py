@@ -19,7 +19,8 @@ from tracker.core.solver.model import (
     norm,
 )
 from tracker.core.solver.waves import cis
-from tracker.core.tracks import WEAK, Track, is_confirmed, is_known, match
+from tracker.core.tracks.follow import match
+from tracker.core.tracks.memory import WEAK, Track, is_confirmed, is_known
 
 
 @kernel

@@ -8,7 +8,7 @@ from tracker.core.noise.spectrum import count_above, point_of
 from tracker.core.solver.edit import add
 from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import distance, is_full, is_steady
-from tracker.core.tracks import is_known
+from tracker.core.tracks.memory import is_known
 
 _DRAIN = 3.0
 """The power, over the floor, at which the sum neither grows nor falls."""

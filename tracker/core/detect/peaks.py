@@ -178,11 +178,12 @@ def is_worth_trying(detector: Detector, count: int, i: int) -> bool:
         return True
     for other in range(count if detector.bold else 0):
         step = offset_between(window, detector.peak_freq[other], freq)
-        if 1.8 < abs(step) < BLOCK:
-            teeth = 0
-            for k in range(-3, 4):
-                teeth += _is_listed(detector, count, freq + k * step, power)
-            if teeth >= 6:
+        if 1.8 < abs(step) < BLOCK and 0.1 * power < detector.peak_power[other] < 10.0 * power:
+            missing = 0
+            for k in (-1, 2, -2, 3, -3):
+                if missing <= 1:
+                    missing += not _is_listed(detector, count, freq + k * step, power)
+            if missing <= 1:
                 return True
     return False
 

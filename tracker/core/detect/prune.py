@@ -21,7 +21,7 @@ from tracker.core.detect.detector import (
 from tracker.core.solver.edit import lift, remove
 from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import Tone, distance, make_steady, norm, offset_between
-from tracker.core.tracks import YOUNG, is_convex, is_established, is_known
+from tracker.core.tracks.memory import YOUNG, is_convex, is_established, is_known
 
 _LIKELY = 0.6
 _CROWD_GAP = 4.0

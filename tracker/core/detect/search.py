@@ -23,7 +23,7 @@ from tracker.core.noise.floor import deep_share, is_short, learn, survey
 from tracker.core.noise.spectrum import transform
 from tracker.core.solver.edit import lift, settle
 from tracker.core.solver.model import make_steady, restart
-from tracker.core.tracks import match, update
+from tracker.core.tracks.follow import match, update
 
 _TOLERANCE = 0.005
 """In log likelihood: estimates end within about a tenth of their standard deviation of the optimum."""

@@ -1,159 +1,28 @@
-"""Follows tones from window to window: who is who, where each will be next, and when to announce it.
-
-Time is in window lengths and frequency in bins. Each track has a Kalman filter on its frequency and rate.
-"""
+"""Predicts each track with a Kalman filter on its frequency and rate, and pairs tracks with tones."""
 
 import math
-from typing import Annotated, Any
 
 import numpy as np
 
 from tracker.core.compile import kernel
 from tracker.core.solver.gate import centre_amp
 from tracker.core.solver.gram import half_width
-from tracker.core.solver.model import Fit, Tone, Window, distance, drift, norm, offset_between
+from tracker.core.solver.model import Fit, Tone, distance, drift, norm, offset_between
 from tracker.core.solver.waves import cis
-from tracker.core.state import Floats, Ints, State, clear_row, copy_row
-
-_COAST = 8.0
-"""How long a confirmed track waits for its tone to come back."""
-_CONFIRMED = 30.0
-"""Log likelihood ratio. Noise reaches it less than once in 100 million windows."""
-DOUBT_LIMIT = 4.5
-YOUNG = 3.5
-WEAK = 25.0
-"""Under this many times the floor, a tone is sought only where its track expects it."""
-
-MEMORY = np.dtype(
-    [
-        ("id", "i8"),
-        ("freq", "f8"),
-        ("rate", "f8"),
-        ("freq_var", "f8"),
-        ("covariance", "f8"),
-        ("rate_var", "f8"),
-        ("jitter", "f8"),  # variance per window length of steps that the rate does not explain
-        ("amp", "c16"),
-        ("size", "f8"),  # its amplitude of late
-        ("decay", "f8"),
-        ("phase_degree", "i8"),
-        ("envelope_degree", "i8"),
-        ("strength", "f8"),  # usual energy over the floor
-        ("evidence", "f8"),  # that it is more than noise
-        ("doubt", "f8"),  # that it is still there
-        ("age", "f8"),
-        ("absent", "f8"),
-        ("present", "?"),  # in the last window
-        ("returns", "i8"),  # after a window length or more away
-        ("credit", "f8"),  # what it has shown of late, beyond what noise would
-        ("gathered", "?"),
-        ("steady_for", "f8"),
-        ("convex_for", "f8"),
-        ("fading", "f8"),  # time left for which to expect its envelope to change
-        ("strayed", "?"),  # from its course, in the last window
-        ("wandering_for", "f8"),
-        ("keyed", "f8"),  # time left for which to expect keying
-        ("tone", "i8"),  # its tone in the present window
-        ("cost", "f8"),
-        # For the public summary, in the user's units.
-        ("announced", "?"),
-        ("windows", "i8"),
-        ("start_s", "f8"),
-        ("time_s", "f8"),
-        ("utc_ns", "i8"),
-        ("center_hz", "f8"),
-        ("freq_hz", "f8"),
-        ("amplitude", "f8"),
-        ("snr_db", "f8"),
-        ("peak_amplitude", "f8"),
-        ("peak_snr_db", "f8"),
-        ("mean_s", "f8"),
-        ("mean_hz", "f8"),
-        ("spread_s", "f8"),
-        ("spread_hz_s", "f8"),
-    ],
-    align=True,
+from tracker.core.state import clear_row, copy_row
+from tracker.core.tracks.memory import (
+    COAST,
+    CONFIRMED,
+    WEAK,
+    YOUNG,
+    Track,
+    Tracks,
+    doubt_after,
+    is_confirmed,
+    is_convex,
+    is_known,
+    is_wandering,
 )
-Track = Annotated[Any, MEMORY, 0]
-
-
-class Tracks(State):
-    window: Window
-    rows: Annotated[np.ndarray, MEMORY, 1]
-    count: int
-    next_id: int
-    elapsed: float
-    """Since the last window."""
-    novelty: float
-    """How much of an independent look at the noise the present window is."""
-    freqs: Floats
-    choice: Ints
-
-
-def new_tracks(window: Window) -> Tracks:
-    tones = len(window.gap)
-    return Tracks(
-        window=window,
-        rows=np.empty(3 * tones, MEMORY),
-        freqs=np.zeros(3 * tones),
-        choice=np.zeros(tones, int),
-    )
-
-
-@kernel
-def is_confirmed(track: Track) -> bool:
-    return track.evidence >= _CONFIRMED
-
-
-@kernel
-def is_known(track: Track) -> bool:
-    """Whether there is reason to look for it at its own frequency."""
-    return is_confirmed(track) or track.gathered
-
-
-@kernel
-def is_established(track: Track) -> bool:
-    """Whether it has kept its level and frequency for longer than narrow-band noise would."""
-    return track.steady_for >= 1.5
-
-
-@kernel
-def is_convex(tone: Tone) -> bool:
-    """Whether the envelope plainly bends upwards, which that of two beating tones of like size never does."""
-    bend = tone.terms[1].real ** 2 + 2.0 * tone.terms[2].real
-    return bend > 0.0 and tone.energy * bend * bend / 45.0 > 4.0 * tone.floor
-
-
-@kernel
-def is_wandering(tone: Tone) -> bool:
-    return max(tone.phase_degree, tone.envelope_degree + 1) > 2
-
-
-@kernel
-def is_intermittent(track: Track) -> bool:
-    return track.returns >= 2 and track.credit > 0.0
-
-
-@kernel
-def presence(track: Track, seen: float) -> float:
-    """The log likelihood ratio of its usual strength to nothing, on seeing `seen` times the floor."""
-    z = 2.0 * math.sqrt(track.strength * seen)
-    log_bessel = 0.25 * z * z if z < 1.0 else z - 0.5 * math.log(2.0 * np.pi * z) + 0.125 / z
-    return log_bessel - track.strength
-
-
-@kernel
-def doubt_after(tracks: Tracks, track: Track, seen: float) -> float:
-    """The track's doubt once a window has shown that much: a CUSUM for its end."""
-    return max(0.0, track.doubt - tracks.novelty * presence(track, seen))
-
-
-@kernel
-def has_expired(tracks: Tracks, track: Track, hop: float) -> bool:
-    if tracks.count > 2 * len(tracks.choice) and not track.present:
-        return True  # to keep room for a whole window of new tones
-    patience = 3.0 * _COAST if is_intermittent(track) else _COAST if is_known(track) else 1.0
-    return track.absent > max(patience, 1.5 * hop) + 1e-6
 
 
 @kernel
@@ -232,7 +101,7 @@ def match(tracks: Tracks, fit: Fit) -> None:
 
 
 @kernel
-def is_crossing(tracks: Tracks, index: int) -> bool:
+def _is_crossing(tracks: Tracks, index: int) -> bool:
     """Whether the track is passing another, when the two may be fitted as one, or as one that bends."""
     track = tracks.rows[index]
     for other in range(tracks.count):
@@ -269,7 +138,7 @@ def _correct(tracks: Tracks, index: int, tone: Tone) -> bool:
     """The Kalman update for a fitted frequency. True if the tone was about where it was expected."""
     track = tracks.rows[index]
     miss = offset_between(tracks.window, tone.freq, track.freq)
-    crossing = is_crossing(tracks, index)
+    crossing = _is_crossing(tracks, index)
     noise = tone.freq_var * tone.floor + (0.1 if crossing else 1e-12)
     excess = max(miss * miss - 9.0 * (track.freq_var + noise), 0.0)
     track.jitter += min(0.25 * tracks.elapsed, 0.5) * (excess / track.absent - 0.5 * track.jitter)
@@ -288,7 +157,23 @@ def _correct(tracks: Tracks, index: int, tone: Tone) -> bool:
 
 
 @kernel
-def _begin(tracks: Tracks, tone: Tone, seen: float) -> None:
+def _has_twin(fit: Fit, tone: Tone, reach: float) -> bool:
+    count = 0
+    for k in range(fit.count):
+        count += distance(fit.window, fit.tones[k].freq, tone.freq) < reach and not fit.tones[k].nuisance
+    return count > 1
+
+
+@kernel
+def _proof(fit: Fit, track: Track, tone: Tone) -> float:
+    """The window's evidence for a track. A tone split in two by chance makes both halves look significant."""
+    if not is_confirmed(track) and _has_twin(fit, tone, 1.2):
+        return min(tone.significance, 12.0)
+    return tone.significance
+
+
+@kernel
+def _begin(tracks: Tracks, fit: Fit, tone: Tone, seen: float) -> None:
     tone.track = tracks.count
     track = tracks.rows[tracks.count]
     clear_row(track)
@@ -298,7 +183,7 @@ def _begin(tracks: Tracks, tone: Tone, seen: float) -> None:
     track.size, track.gathered = math.sqrt(norm(tone.amp)), tone.gathered
     track.strength = 7.0 if tone.gathered else seen
     track.rate_var = 0.09 if track.strength > WEAK else 1e-4
-    track.evidence = 0.0 if tone.gathered else tone.significance
+    track.evidence = 0.0 if tone.gathered else _proof(fit, track, tone)
     _correct_rate(track, tone)
     tracks.count += 1
     tracks.next_id += 1
@@ -326,14 +211,6 @@ def _continue(tracks: Tracks, tone: Tone, seen: float) -> None:
 
 
 @kernel
-def _has_twin(fit: Fit, k: int) -> bool:
-    for other in range(fit.count):
-        if other != k and distance(fit.window, fit.tones[other].freq, fit.tones[k].freq) < 0.6:
-            return True
-    return False
-
-
-@kernel
 def update(tracks: Tracks, fit: Fit) -> None:
     """Tell the tracks of the window's tones, and start tracks for new ones."""
     match(tracks, fit)
@@ -345,13 +222,13 @@ def update(tracks: Tracks, fit: Fit) -> None:
             continue
         seen = tone.energy / tone.floor
         if tone.track < 0:
-            _begin(tracks, tone, seen)
+            _begin(tracks, fit, tone, seen)
         else:
             _continue(tracks, tone, seen)
         track = tracks.rows[tone.track]
         track.tone, track.absent, track.amp = k, 0.0, centre_amp(tracks.window, tone)
         if tone.segments:
-            track.keyed, track.convex_for = _COAST, 0.0
+            track.keyed, track.convex_for = COAST, 0.0
             track.phase_degree, track.envelope_degree = 1, 0
             continue
         track.phase_degree, track.envelope_degree = max(tone.phase_degree, 1), tone.envelope_degree
@@ -360,7 +237,7 @@ def update(tracks: Tracks, fit: Fit) -> None:
         track.convex_for = max(track.convex_for + elapsed * (1.0 if is_convex(tone) else -0.1), 0.0)
         # The onset of a neighbour passes within one window length; fading goes on.
         begins = is_convex(tone) and (track.convex_for > 1.3 or track.age < YOUNG or tone.absorbed)
-        if track.fading > 0.0 and tone.envelope_degree == 0 and _has_twin(fit, k):
+        if track.fading > 0.0 and tone.envelope_degree == 0 and _has_twin(fit, tone, 0.6):
             track.fading = 0.0
         elif begins or (track.fading > 0.0 and tone.envelope_degree > 0):
             track.fading, track.convex_for = 5.0, min(track.convex_for, 2.0)
@@ -370,8 +247,8 @@ def update(tracks: Tracks, fit: Fit) -> None:
         track = tracks.rows[index]
         track.present = track.tone >= 0
         # Windows without it count too, or the lucky ones alone would keep a track of noise alive.
-        shown = fit.tones[track.tone].significance if track.present else 1.0
+        shown = _proof(fit, track, fit.tones[track.tone]) if track.present else 1.0
         gain = 0.8 * min(tracks.elapsed, 1.0) * (shown - 3.0)
-        track.credit = min(max(track.credit + gain, -5.0), _CONFIRMED)
+        track.credit = min(max(track.credit + gain, -5.0), CONFIRMED)
         if track.age > 0.0 and not is_confirmed(track):
             track.evidence = max(0.0, track.evidence + gain)
