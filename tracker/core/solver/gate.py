@@ -187,6 +187,11 @@ def fit_gate(fit: Fit, k: int, noise: float, expected: float, leeway: float) -> 
     if energy == 0.0 or (not expected and tone.gate_gain < (tone.segments - 1) * edge_price(window) * noise):
         tone.segments = 0
         return 0.0
+    pulses = 0
+    for i in range(1, tone.segments - 1):
+        pulses += is_on(tone, i)
+    if pulses >= 2 and samples_on(window, tone) < pulses * window.n / 24:
+        return 0.0  # a train of clicks is a comb of harmonics
     if window.real and abs(tone.freq) * samples_on(window, tone) < 2.0 * window.n:
         return 0.0  # under two cycles make no pulse
     for i in range(tone.segments if tone.segments > 3 else 0):
