@@ -90,3 +90,16 @@ with stop_on_signals() as stop:
     signal.raise_signal(signal.SIGTERM)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGTERM
+
+
+def test_a_signal_delivered_twice_is_one_clean_stop():
+    script = """
+import signal, time
+from tracker.pipeline.stopping import stop_on_signals
+echoes = []
+time.sleep = lambda seconds: echoes.append(signal.raise_signal(signal.SIGTERM))
+with stop_on_signals() as stop:
+    signal.raise_signal(signal.SIGTERM)
+    assert stop.wait(60) and len(echoes) == 1
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
