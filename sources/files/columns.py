@@ -154,7 +154,8 @@ class ColumnSource(Source):
 
 def pair_iq(channels: Sequence[Channel]) -> list[Channel]:
     """Join neighbours named like `I`, `Q` or `rx1_real`, `rx1_imag` into complex channels."""
-    paired, rest = [], list(channels)
+    paired: list[Channel] = []
+    rest = list(channels)
     while rest:
         first = rest.pop(0)
         if rest and first.q is None and rest[0].q is None:
