@@ -164,3 +164,14 @@ def test_a_drifting_dc_offset_is_one_tone_and_no_cancelling_pair():
     results = run(samples, 1024)
     assert np.median(results.order) == 1
     assert results.tones["amplitude"].max() < 300
+
+
+@either
+@pytest.mark.parametrize("criterion", ["q1", "wmdl", "map"])
+def test_every_criterion_weighs_its_tones_against_the_same_floor(real, criterion):
+    samples = tone(2048, 330.4, 30, 0.7, real=real) + noise(2048, real=real)
+    by_auto, by_rule = (run(samples, 256, criterion=name, max_order=4) for name in ("auto", criterion))
+    for ours, theirs in zip(by_auto, by_rule, strict=True):
+        first, second = (max(result.tones, key=lambda one: one.amplitude) for result in (ours, theirs))
+        assert second.snr_db == approx(first.snr_db, abs=0.5)
+        assert second.freq_std_hz == approx(first.freq_std_hz, rel=0.1)

@@ -9,7 +9,7 @@ from tracker.core import columns
 from tracker.core.compile import entry, kernel
 from tracker.core.criteria import classic_order
 from tracker.core.detect.detector import Detector, weigh
-from tracker.core.detect.search import detect
+from tracker.core.detect.search import detect, remember
 from tracker.core.ladder import Ladder, climb, rung_start
 from tracker.core.report import (
     Report,
@@ -112,7 +112,7 @@ def _offset(fit: Fit) -> float:
 @kernel
 def _analyse(channel: Channel, row: WindowRow) -> None:
     window, detector, ladder, report = channel.window, channel.detector, channel.ladder, channel.report
-    detect(detector, row.window_index)
+    detect(detector)
     fit = detector.fit
     climb(ladder, fit, detector.spectrum)
     values = ladder.values[: ladder.height + 1]
@@ -129,6 +129,7 @@ def _analyse(channel: Channel, row: WindowRow) -> None:
         fit = _rung_as_fit(channel, q)
         update(channel.published, fit)
         saturated, offset = choose(report, fit)[1], ladder.offsets[q] if window.real else np.nan
+    remember(detector, row.window_index)
     write_shown(report, fit, channel.published, row)
     row.flags |= (columns.SATURATED if saturated else 0) | (columns.UNCONVERGED if detector.cut_short else 0)
     row.offset = window.mean + offset

@@ -150,7 +150,7 @@ def _absorb(detector: Detector, host: int, rival: int, huddle: bool) -> int:
     if huddle:  # its shape was bent to suit the others
         lift(fit, host)
         make_steady(fit.tones[host])
-    fit.tones[host].absorbed = True
+    fit.tones[host].absorbed = huddle
     settle(fit)
     return host
 

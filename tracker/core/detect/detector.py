@@ -174,6 +174,11 @@ def is_proven(detector: Detector, tone: Tone) -> bool:
 
 
 @kernel
+def _is_bent(tone: Tone) -> bool:
+    return tone.segments == 0 and not is_steady(tone)
+
+
+@kernel
 def mimicry_price(detector: Detector, freq: float, k: int) -> float:
     """The energy that a tone must explain if it joins a huddle about a stronger one. `k` is its index, or -1.
 
@@ -188,6 +193,7 @@ def mimicry_price(detector: Detector, freq: float, k: int) -> float:
             # Twins make a ramp, which one tone can follow unless it comes near zero, as a beat does.
             apart = distance(fit.window, tone.freq, freq)
             twins = apart < 0.08 and norm(tone.amp + amp) > (4.0 * apart) ** 2 * norm(tone.amp - amp)
+            twins |= apart < 0.35 and (_is_bent(tone) or (k >= 0 and _is_bent(fit.tones[k])))
             suspects += 2 if twins or tone.envelope_degree or wanders(detector, tone) else 1
             strongest = max(strongest, norm(tone.amp))
     if suspects < 2 or strongest <= norm(amp) or (k >= 0 and is_proven(detector, fit.tones[k])):

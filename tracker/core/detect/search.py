@@ -128,8 +128,8 @@ def _polish(detector: Detector) -> None:
 
 
 @kernel
-def detect(detector: Detector, index: int) -> None:
-    """Leave the window's tones in `detector.fit`, and remember them and the floor."""
+def detect(detector: Detector) -> None:
+    """Leave the window's tones in `detector.fit`, and tell the tracks of them."""
     fit, floor, tracks = detector.fit, detector.floor, detector.tracks
     restart(fit)
     fit.local_noise = True
@@ -153,6 +153,12 @@ def detect(detector: Detector, index: int) -> None:
     _polish(detector)
     mark_sidebands(detector)
     update(tracks, fit)
+
+
+@kernel
+def remember(detector: Detector, index: int) -> None:
+    """Learn from the finished window. This spends its floor: no tone can be weighed afterwards."""
+    floor, tracks = detector.floor, detector.tracks
     # A window that holds a step or a burst of noise says little of the next, unless they all do.
     detector.uneven_for = detector.uneven_for + tracks.elapsed if detector.uneven else 0.0
     if floor.level > 1e-3 * detector.least_noise and not 0.0 < detector.uneven_for < 2.5:

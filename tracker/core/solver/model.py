@@ -51,7 +51,7 @@ TONE = np.dtype(
         ("contested", "f8"),  # the strength of the last leftover that no change to this tone explained
         ("gate_tried", "?"),
         ("merge_tried", "?"),
-        ("absorbed", "?"),  # it has taken the place of two
+        ("absorbed", "?"),  # it has taken the place of a huddle that mimicked it
         ("crowd_tried", "?"),
         ("doomed", "?"),
         ("sideband", "?"),  # part of a stronger tone's wandering

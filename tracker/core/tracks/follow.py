@@ -236,7 +236,8 @@ def update(tracks: Tracks, fit: Fit) -> None:
         elapsed = min(tracks.elapsed, 1.0)
         track.convex_for = max(track.convex_for + elapsed * (1.0 if is_convex(tone) else -0.1), 0.0)
         # The onset of a neighbour passes within one window length; fading goes on.
-        begins = is_convex(tone) and (track.convex_for > 1.3 or track.age < YOUNG or tone.absorbed)
+        begins = is_convex(tone) and (track.convex_for > 1.3 or track.age < YOUNG)
+        begins |= tone.absorbed and tone.envelope_degree > 0
         if track.fading > 0.0 and tone.envelope_degree == 0 and _has_twin(fit, tone, 0.6):
             track.fading = 0.0
         elif begins or (track.fading > 0.0 and tone.envelope_degree > 0):
