@@ -22,7 +22,7 @@ def test_the_rules_for_a_windows_length(real):
             samples = 10 ** ((snr_db + 3 * real) / 20) * np.exp(2j * np.pi * freq * np.arange(n)) + noise
             yield samples.real if real else samples
 
-    weakest_db = 12 - 10 * np.log10(n)
+    weakest_db = 11.5 - 10 * np.log10(n)
     assert 0.35 < np.mean([fit(each).order > 0 for each in windows(weakest_db, 200)]) < 0.65
     assert np.mean([fit(each).order > 0 for each in windows(weakest_db + 3, 200)]) > 0.93
     stated = [Tracker(window=n).push(each).tones["freq_std_hz"][0] for each in windows(20, 20)]
