@@ -7,6 +7,7 @@ import numpy as np
 from tracker.core import loop
 from tracker.core.families.follow import new_finder
 from tracker.core.loading import HUGE
+from tracker.core.noise.fourier import hann
 from tracker.core.paper.criteria import TONE_PARAMETERS, all_orders
 from tracker.core.paper.fisher import fisher_rcond
 from tracker.core.paper.ladder import new_ladder, rung_start
@@ -222,8 +223,8 @@ class Engine:
         """The last window's spectrum, floor and ladder."""
         channel, report = self._channel, self._report
         window, floor = channel.window, channel.detector.floor
-        size = len(floor.spectrum.padded)
-        taper = np.sin(np.pi * (np.arange(window.n) + 0.5) / window.n) ** 2  # Hann, so that the floor shows
+        size = floor.spectrum.fourier.size
+        taper = hann(window.n)  # so that the floor shows
         samples = window.re + 1j * window.im if window.energy < HUGE else np.zeros(window.n)
         scale = report.gain * (2 if self._real else 1) / taper.sum()
         spectrum = np.abs(np.fft.fft(samples * taper, size) * scale) ** 2

@@ -50,13 +50,17 @@ def _list_peaks(faint: Faint, detector: Detector) -> None:
         if (point - first) % reach == 1:
             start, ground = max(min(point - reach, first + len(sums) - 3 * reach), first), 0.0
             for beside in range(start, start + 3 * reach):
-                ground += sums[beside] / (3 * reach)
-        left, height, right = sums[point - 1], sums[point], sums[point + 1]
+                ground += sums[beside % len(sums)] / (3 * reach)
+        left, height, right = (
+            sums[(point - 1) % len(sums)],
+            sums[point % len(sums)],
+            sums[(point + 1) % len(sums)],
+        )
         if height <= max(least * ground, left, right) or sieve.count == len(sieve.peaks):
             continue
         freq = (point + 0.5 * (right - left) / (2.0 * height - left - right)) / per_bin
         nearest, gap = nearest_line(fit, freq)
-        line = fit.lines[nearest]
+        line = fit.lines[max(nearest, 0)]
         is_taken = gap < NEAR_BINS and (
             gap < SPLIT_BINS if line.family else line.energy > tuning.FIRM * line.floor
         )

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from numba.core import codegen, compiler, types, untyped_passes
+from numba.core import codegen, compiler, typed_passes, types, untyped_passes
 
 from tracker.core.jit import progress
+from tracker.core.jit.lowering import KernelLowering
 
 _MERGED_AT_ONCE = 20
 """Each link goes over all that was linked before it, so hundreds in a row would take seconds."""
@@ -27,6 +28,7 @@ class LinkOnly(codegen.JITCodeLibrary):
 class _Program(codegen.JITCodeLibrary):
     def finalize(self) -> None:
         progress.tell(1.0)
+        self._own_functions = {function.name for function in self.get_defined_functions()}
         libraries = list(dict.fromkeys(self._linking_libraries))
         kernels = [library for library in libraries if isinstance(library, LinkOnly)]
         others = [library for library in libraries if not isinstance(library, LinkOnly)]
@@ -35,6 +37,13 @@ class _Program(codegen.JITCodeLibrary):
             kernels = [self._merged(kernels[start : start + _MERGED_AT_ONCE]) for start in starts]
         self._linking_libraries = kernels + others  # callers before their callees
         super().finalize()
+
+    def _optimize_final_module(self) -> None:
+        """Private functions shed Numba's calling convention, with its results in memory and its error codes."""
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.name not in self._own_functions:
+                function.linkage = "internal"
+        super()._optimize_final_module()
 
     def _merged(self, kernels: list[LinkOnly]) -> LinkOnly:
         merged = LinkOnly(self._codegen, self.name)
@@ -49,7 +58,9 @@ class KernelCompiler(compiler.CompilerBase):
         """Kernels hold no closures, which Numba would spend a twentieth of its time looking for."""
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.passes = [
-            each for each in pipeline.passes if each[0] is not untyped_passes.InlineClosureLikes
+            (KernelLowering if kind is typed_passes.NativeLowering else kind, text)
+            for kind, text in pipeline.passes
+            if kind is not untyped_passes.InlineClosureLikes
         ]
         pipeline.finalize()
         return [pipeline]

@@ -117,6 +117,8 @@ def _field(slot: int, hint: Any) -> property:
 def numba_type(hint: Any) -> types.Type:
     """The compiled type of an annotation. `Annotated[..., dtype, ndim]` is an array; ndim 0 is a row."""
     if typing.get_origin(hint) is Annotated:
+        if isinstance(hint.__metadata__[0], types.Type):
+            return hint.__metadata__[0]
         dtype, ndim = hint.__metadata__
         item = numba.from_dtype(np.dtype(dtype))
         return types.Array(item, ndim, "C") if ndim else item
@@ -158,16 +160,25 @@ def _word(builder: Any, state_type: StateType, state: Any, name: str, offset: in
 def _get(context: Any, builder: Any, state_type: StateType, state: Any, name: str) -> Any:
     field = state_type.fields[name]
     word = functools.partial(_word, builder, state_type, state, name)
+
+    def fixed(offset: int, holds: Any) -> Any:
+        """Only Python sets these, so no store in a kernel makes it load them again."""
+        value = builder.load(word(offset, holds))
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))
+        return value
+
+    if isinstance(field, StateType):
+        return fixed(0, _WORD.as_pointer())
     if not isinstance(field, types.Array):
         return context.unpack_value(builder, field, word(0, context.get_data_type(field)))
     item = context.get_data_type(field.dtype)
     size = _WORD(context.get_abi_sizeof(item))
-    shape = [builder.load(word(1 + axis, _WORD)) for axis in range(field.ndim)]
+    shape = [fixed(1 + axis, _WORD) for axis in range(field.ndim)]
     strides = [builder.mul(length, size) for length in shape[1:]] + [size]
     parts = {
         "nitems": functools.reduce(builder.mul, shape),
         "itemsize": size,
-        "data": builder.load(word(0, item.as_pointer())),
+        "data": fixed(0, item.as_pointer()),
         "shape": cgutils.pack_array(builder, shape),
         "strides": cgutils.pack_array(builder, strides),
     }

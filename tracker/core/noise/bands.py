@@ -14,6 +14,13 @@ from typing import Any
 import numpy as np
 
 from tracker.core.jit.compile import inlined, kernel
+from tracker.core.jit.lanes import (
+    LANES,
+    everywhere,
+    lesser,
+    load,
+    store,
+)
 from tracker.core.jit.state import Floats, Floats2D, Ints, State, aligned, aligned_rows
 from tracker.core.solver.model import fill
 from tracker.core.tuning import (
@@ -38,6 +45,7 @@ _SLOPED = [
 _LENGTHS, _SLOPES = (np.array(column) for column in zip(*_FLAT, *_SLOPED, strict=True))
 """The kinds of band: their steps, and the nepers of power by which each step rises."""
 _FLAT_KINDS, _KINDS = len(_FLAT), len(_LENGTHS)
+_SHORT_KINDS = sum(length < LANES for length, _ in _FLAT)
 _SCREENED: Any = (4, 16, 64)
 _ROUNDING = 1e-15
 """Of a difference of two running sums, as a share of the total."""
@@ -85,9 +93,12 @@ def new_bands(cells: int) -> Bands:
         level=level,
         dof=dof,
         is_band=is_band.view(np.int64),
-        **{name: np.zeros(steps) for name in ("power_sums", "room_sums", "line_sums", "on_floor", "in_band")},
-        least=np.full(_LONGEST + steps, np.inf),
-        band_costs=aligned_rows(_KINDS, steps),
+        **{
+            name: np.zeros(steps + LANES)
+            for name in ("power_sums", "room_sums", "line_sums", "on_floor", "in_band")
+        },
+        least=np.full(_LONGEST + steps + LANES, np.inf),
+        band_costs=aligned_rows(_KINDS, steps + LANES),
     )
 
 
@@ -211,28 +222,37 @@ def _mark_run(bands: Bands, start: int, stop: int, last_cell: int, kind: int) ->
 @inlined
 def _band_cost(bands: Bands, kind: int, end: int) -> float:
     """The least cost of the first `end` steps, if they end with this kind of band."""
-    return bands.least[np.uint64(_LONGEST + end - _LENGTHS[kind])] + bands.band_costs[kind, np.uint64(end)]
+    return bands.least[_LONGEST + end - _LENGTHS[kind]] + bands.band_costs[kind, end]
 
 
 @kernel
 def _find_least_costs(bands: Bands, steps: int, cell_dof: float, entry: float) -> None:
+    """Bands that begin before a block of `LANES` steps are tried for all its steps at once."""
     least, costs, power_sums, sloped = bands.least, bands.band_costs, bands.power_sums, bands.sloped
     floor_costs, band_costs = bands.on_floor, bands.in_band
     on_floor, in_band, last = 0.0, np.inf, 0.0
     least[_LONGEST], floor_costs[0], band_costs[0] = last, on_floor, in_band
-    for step in range(steps):
-        end = np.uint64(step + 1)  # unsigned, or every index would be tested for counting from the end
-        on_floor = min(on_floor, in_band + BAND_PRICE) + cell_dof * (power_sums[end] - power_sums[step])
-        in_band = np.inf
-        for kind in range(_FLAT_KINDS, _KINDS if sloped else _FLAT_KINDS):
-            in_band = min(in_band, _band_cost(bands, kind, step + 1))
-        for kind in range(_FLAT_KINDS - 1, 0, -1):  # the shortest last, since they wait for the last steps
-            in_band = min(
-                in_band, least[np.uint64(step + (_LONGEST + 1 - _LENGTHS[kind]))] + costs[kind, end]
+    for first in range(1, steps + 1, LANES):
+        long = everywhere(np.inf)
+        for kind in range(_FLAT_KINDS - 1, _SHORT_KINDS - 1, -1):
+            long = lesser(
+                long, load(least, _LONGEST + first - _LENGTHS[kind], LANES) + load(costs[kind], first, LANES)
             )
-        in_band = min(in_band, last + costs[0, end])
-        last = min(in_band, on_floor + entry)
-        least[np.uint64(step + _LONGEST + 1)], floor_costs[end], band_costs[end] = last, on_floor, in_band
+        store(band_costs, first, LANES, long)
+        for end in range(first, min(first + LANES, steps + 1)):
+            on_floor = min(on_floor, in_band + BAND_PRICE) + cell_dof * (
+                power_sums[end] - power_sums[end - 1]
+            )
+            in_band = band_costs[end]
+            for kind in range(_FLAT_KINDS, _KINDS if sloped else _FLAT_KINDS):
+                in_band = min(in_band, _band_cost(bands, kind, end))
+            for kind in range(
+                _SHORT_KINDS - 1, 0, -1
+            ):  # the shortest last, since they wait for the last steps
+                in_band = min(in_band, _band_cost(bands, kind, end))
+            in_band = min(in_band, last + costs[0, end])
+            last = min(in_band, on_floor + entry)
+            least[_LONGEST + end], floor_costs[end], band_costs[end] = last, on_floor, in_band
 
 
 @kernel
@@ -259,7 +279,7 @@ def divide(bands: Bands, cells: int, cell_dof: float, averaged: bool) -> float:
             cost = _band_cost(bands, other, stop)
             kind, least = (other, cost) if cost < least else (kind, least)
         start = stop - (_LENGTHS[kind] if is_band else 1)
-        while not is_band and start and on_floor[np.uint64(start)] <= in_band[np.uint64(start)] + BAND_PRICE:
+        while not is_band and start and on_floor[start] <= in_band[start] + BAND_PRICE:
             start -= 1
         room = _mark_run(bands, start, stop, cells if stop == steps else STEP * stop, kind)
         if room > most:

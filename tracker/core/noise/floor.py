@@ -92,7 +92,7 @@ def wrap_cell(floor: Floor, cell: int) -> int:
     """The cell itself, round the circle, or its mirror image for real samples."""
     if 0 <= cell < floor.cells:
         return cell
-    period = len(floor.spectrum.padded) // 2
+    period = floor.spectrum.fourier.size // 2
     cell = cell + period if -period <= cell < 0 else cell % period  # a division is slow
     return cell if cell < floor.cells else period - cell
 

@@ -4,10 +4,10 @@ import cmath
 import math
 
 import numpy as np
-import rocket_fft
 
 from tracker.core.jit.compile import inlined, kernel
-from tracker.core.jit.state import Complexes, Floats, Ints, State, aligned
+from tracker.core.jit.state import Floats, State
+from tracker.core.noise.fourier import Fourier, fast_size, new_fourier, run_fourier, write_powers
 from tracker.core.solver.model import Fit, Line, Window, distance, greatest, norm
 from tracker.core.solver.waves import cis, shaped_wave
 from tracker.core.tuning import (
@@ -21,18 +21,13 @@ from tracker.core.tuning import (
     SWEEP_SPAN,
 )
 
-_ODD_FACTORS = (1, 3, 5, 9, 15)
 _BLOCK = 32
 """Points that are passed over together if none is high."""
 
 
 class Spectrum(State):
     window: Window
-    padded: Complexes
-    transform: Complexes
-    axes: Ints
-    twiddles: Complexes
-    """For real samples, what turns the transform of the odd ones to join that of the even ones."""
+    fourier: Fourier
     power: Floats
     """The energy that a steady line at each point would explain. It has one spare point at either end."""
     points: int
@@ -41,23 +36,12 @@ class Spectrum(State):
 
 
 def new_spectrum(window: Window) -> Spectrum:
-    size = 4 * _smooth_above((window.n + 1) // 2)
+    size = 4 * fast_size((window.n + 1) // 2)
     points = size // 2 + 1 if window.real else size
-    padded, transformed = aligned(2, 2 * size)
+    fourier = new_fourier(size, window.real)
     return Spectrum(
-        window=window,
-        padded=padded.view(complex),
-        transform=transformed.view(complex),
-        axes=np.zeros(1, int),
-        twiddles=-1j * np.exp(-2j * np.pi / size * np.arange(size // 2 if window.real else 0)),
-        power=np.zeros(points + 2),
-        points=points,
-        per_bin=size / window.n,
+        window=window, fourier=fourier, power=np.zeros(points + 2), points=points, per_bin=size / window.n
     )
-
-
-def _smooth_above(n: int) -> int:
-    return min(odd << max(0, math.ceil(math.log2(n / odd))) for odd in _ODD_FACTORS)
 
 
 @inlined
@@ -66,53 +50,31 @@ def _scale(fit: Fit) -> float:
 
 
 @inlined
-def _fill_spares(spectrum: Spectrum, scale: float) -> None:
-    out, points = spectrum.transform, spectrum.points
-    spectrum.power[0], spectrum.power[points + 1] = (
-        scale * norm(out[-1]),
-        scale * norm(out[points % len(out)]),
-    )
+def _fill_spares(spectrum: Spectrum) -> None:
+    power, points = spectrum.power, spectrum.points
+    power[0], power[points + 1] = power[1 + wrap_point(spectrum, -1)], power[1 + wrap_point(spectrum, points)]
 
 
 @kernel
-def _transform_real(spectrum: Spectrum, fit: Fit) -> None:
-    """Pairs of real samples go in as complex ones, which halves the transform; then they are parted."""
-    half = len(spectrum.twiddles)
-    pairs, mixed = spectrum.padded[:half], spectrum.padded[half:]
-    out, twiddles = spectrum.transform, spectrum.twiddles
-    samples, re, weight, weighted = pairs.view(np.float64), fit.re, fit.weight, fit.weighted
-    for i in range(len(re)):
-        samples[i] = re[i] * (weight[i] if weighted else 1.0)
-    rocket_fft.c2c(pairs, mixed, spectrum.axes, True, 0.5, 1)
-    for i in range(1, half):
-        here, mirrored = mixed[i], mixed[np.uint64(half - i)].conjugate()
-        out[i] = here + mirrored + twiddles[i] * (here - mirrored)
-    out[0], out[half] = 2.0 * (mixed[0].real + mixed[0].imag), 2.0 * (mixed[0].real - mixed[0].imag)
-    out[half + 1], out[-1] = out[half - 1].conjugate(), out[1].conjugate()
+def _value_at(spectrum: Spectrum, point: int) -> complex:
+    at, size = wrap_point(spectrum, point), spectrum.fourier.size
+    is_mirrored = spectrum.window.real and at != point and (at - point) % size != 0
+    return complex(spectrum.fourier.re[at], spectrum.fourier.im[at] * (-1.0 if is_mirrored else 1.0))
 
 
 @kernel
 def transform(spectrum: Spectrum, fit: Fit) -> None:
-    window, padded, out = spectrum.window, spectrum.padded, spectrum.transform
-    if window.real:
-        _transform_real(spectrum, fit)
-    else:
-        re, im, weight, weighted = fit.re, fit.im, fit.weight, fit.weighted
-        for i in range(window.n):
-            w = weight[i] if weighted else 1.0
-            padded[i] = complex(w * re[i], w * im[i])
-        rocket_fft.c2c(padded, out, spectrum.axes, True, 1.0, 1)
-    scale, power = _scale(fit), spectrum.power[1:]
-    for i in range(spectrum.points):
-        power[i] = scale * norm(out[i])
-    _fill_spares(spectrum, scale)
-    window.work += FFT_WORK * spectrum.points // len(padded)
+    window, fourier = spectrum.window, spectrum.fourier
+    run_fourier(fourier, fit.re, fit.im, fit.weight[: window.n * fit.weighted])
+    write_powers(fourier, 0, _scale(fit), spectrum.power[1:-1])
+    _fill_spares(spectrum)
+    window.work += FFT_WORK * spectrum.points // fourier.size
 
 
 @kernel
 def patch(spectrum: Spectrum, fit: Fit, line: Line, sign: float) -> None:
     """Add a faint line to the spectrum, or subtract it, as far out as it matters."""
-    window, out, size = spectrum.window, spectrum.transform, len(spectrum.padded)
+    window, fourier = spectrum.window, spectrum.fourier
     re, im, nodes = window.node_re[0], window.node_im[0], window.nodes[int(fit.tapered)]
     weights, scale = window.node_weights[int(fit.tapered)], _scale(fit)
     shaped_wave(re, im, nodes, line)
@@ -123,17 +85,23 @@ def patch(spectrum: Spectrum, fit: Fit, line: Line, sign: float) -> None:
         for i in range(len(nodes)):
             z = weights[i] * complex(re[i], im[i]) * cis(-0.5 * freq * nodes[i])
             a, b = a + z.real, b + z.imag
-        point = unwrapped % size
-        out[point] += amp * complex(a, b) * cis(-0.5 * freq * (window.n - 1) / window.n)
-        spectrum.power[point + 1] = scale * norm(out[point])
-    _fill_spares(spectrum, scale)
+        point = wrap_point(spectrum, unwrapped)
+        value = _value_at(spectrum, point) + amp * complex(a, b) * cis(
+            -0.5 * freq * (window.n - 1) / window.n
+        )
+        fourier.re[point], fourier.im[point], spectrum.power[point + 1] = (
+            value.real,
+            value.imag,
+            scale * norm(value),
+        )
+    _fill_spares(spectrum)
     window.work += PATCH_WORK
 
 
 @inlined
 def wrap_point(spectrum: Spectrum, point: int) -> int:
     """The point itself, round the circle, or its mirror image for real samples."""
-    size = len(spectrum.padded)
+    size = spectrum.fourier.size
     point += size * (point < 0)
     if not 0 <= point < size:  # seldom, and a division is slow
         point %= size
@@ -180,7 +148,7 @@ def peak_at(spectrum: Spectrum, point: int) -> tuple[float, float]:
 @kernel
 def width_at(spectrum: Spectrum, point: int) -> float:
     """A peak's width in bins at half its power, or 0 if a higher one lies within that."""
-    size, top, steps = len(spectrum.padded), spectrum.power[point + 1], 0
+    size, top, steps = spectrum.fourier.size, spectrum.power[point + 1], 0
     for side in (-1, 1):
         for step in range(1, size // 2):
             power = spectrum.power[1 + wrap_point(spectrum, point + side * step)]
@@ -195,8 +163,10 @@ def width_at(spectrum: Spectrum, point: int) -> float:
 @kernel
 def delay_at(spectrum: Spectrum, point: int) -> float:
     """The group delay: when the energy at a point comes, as a share of the window from its start."""
-    out = spectrum.transform
-    turn = out[point - 1] * out[point].conjugate() + out[point] * out[(point + 1) % len(out)].conjugate()
+    here = _value_at(spectrum, point)
+    turn = (
+        _value_at(spectrum, point - 1) * here.conjugate() + here * _value_at(spectrum, point + 1).conjugate()
+    )
     return 0.5 + spectrum.per_bin * cmath.phase(turn * cis(-0.5 / spectrum.per_bin)) / (2.0 * np.pi)
 
 
@@ -269,7 +239,7 @@ def strongest(spectrum: Spectrum, centre: float, reach: float, ceiling: float) -
 @kernel
 def energy_near(spectrum: Spectrum, centre: float, reach: float) -> float:
     """The energy within `reach` bins of a frequency."""
-    size, real = len(spectrum.padded), spectrum.window.real
+    size, real = spectrum.fourier.size, spectrum.window.real
     middle, steps = int(np.rint(centre * spectrum.per_bin)), int(reach * spectrum.per_bin)
     start, stop = middle - steps, middle + steps + 1
     if real:

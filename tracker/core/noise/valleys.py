@@ -5,12 +5,12 @@ it follows slopes and wide plateaus, and passes under anything narrower.
 """
 
 import numpy as np
-import rocket_fft
 
 from tracker.core.jit.compile import kernel
-from tracker.core.jit.state import Complexes, Floats, Floats2D, State
+from tracker.core.jit.state import Floats, Floats2D, State
 from tracker.core.noise.floor import Floor
-from tracker.core.solver.model import Fit, copy_floats, fill, norm
+from tracker.core.noise.fourier import Fourier, hann, new_fourier, run_fourier, write_powers
+from tracker.core.solver.model import Fit, copy_floats, fill
 from tracker.core.tuning import FFT_WORK, VALLEY_CELLS, VALLEY_DEPTH, VALLEY_RANK, VALLEY_REACH
 
 
@@ -18,8 +18,8 @@ class Valleys(State):
     floor: Floor
     hann: Floats
     """Scaled so that the power of noise is the same as without it."""
-    padded: Complexes
-    transform: Complexes
+    fourier: Fourier
+    power: Floats
     minima: Floats
     """The least power in each block of cells, with `VALLEY_REACH` more at either end."""
     lowest: Floats2D
@@ -29,14 +29,14 @@ class Valleys(State):
 
 
 def new_valleys(floor: Floor) -> Valleys:
-    window, size = floor.spectrum.window, len(floor.spectrum.padded) // 2
-    hann = np.cos(np.pi / 2 * window.u) ** 2
+    window, size = floor.spectrum.window, floor.spectrum.fourier.size // 2
+    taper = hann(window.n)
     blocks = max(1, floor.cells // VALLEY_CELLS)
     return Valleys(
         floor=floor,
-        hann=hann * np.sqrt((1 + window.real) / (hann @ hann)),
-        padded=np.zeros(size, complex),
-        transform=np.zeros(size, complex),
+        hann=taper * np.sqrt((1 + window.real) / (taper @ taper)),
+        fourier=new_fourier(size, window.real),
+        power=np.zeros(floor.cells),
         minima=np.zeros(blocks + 2 * VALLEY_REACH),
         lowest=np.zeros((VALLEY_RANK, blocks)),
         noise=np.zeros(blocks),
@@ -58,18 +58,19 @@ def _pad(valleys: Valleys, values: Floats) -> None:
 
 @kernel
 def measure_valleys(valleys: Valleys, fit: Fit) -> None:
-    padded, hann, minima, lowest = valleys.padded, valleys.hann, valleys.minima, valleys.lowest
-    blanked, re, im, weights = fit.kept < 1.0, fit.re, fit.im, fit.weight
-    for i in range(fit.window.n):
-        weight = hann[i] * (weights[i] != 0.0 if blanked else True)
-        padded[i] = complex(weight * re[i], weight * im[i])
-    rocket_fft.c2c(padded, valleys.transform, valleys.floor.spectrum.axes, True, 1.0, 1)
+    minima, lowest, power, taper = valleys.minima, valleys.lowest, valleys.power, valleys.hann
+    if fit.kept < 1.0:
+        taper, weight = fit.window.scratch_re, fit.weight
+        for i in range(len(taper)):
+            taper[i] = valleys.hann[i] * (weight[i] != 0.0)
+    run_fourier(valleys.fourier, fit.re, fit.im, taper)
+    write_powers(valleys.fourier, 0, 1.0, power)
     fit.window.work += FFT_WORK
-    blocks, cells, out = len(valleys.noise), valleys.floor.cells, valleys.transform
+    blocks = len(valleys.noise)
     for block in range(blocks):
         least = np.inf
-        for value in out[block * VALLEY_CELLS : min((block + 1) * VALLEY_CELLS, cells)]:
-            least = min(least, norm(value))
+        for i in range(VALLEY_CELLS):
+            least = min(least, power[min(block * VALLEY_CELLS + i, len(power) - 1)])
         minima[VALLEY_REACH + block] = least
     _pad(valleys, minima)
     for rank in range(VALLEY_RANK):

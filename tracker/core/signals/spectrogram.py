@@ -7,10 +7,10 @@ sums to the mean square.
 import math
 
 import numpy as np
-import rocket_fft
 
 from tracker.core.jit.compile import inlined, kernel
-from tracker.core.jit.state import Complexes, Floats, Floats2D, Ints, State
+from tracker.core.jit.state import Floats, Floats2D, State
+from tracker.core.noise.fourier import Fourier, fast_size, hann, new_fourier, run_fourier, write_powers
 from tracker.core.tuning import (
     BLOCK,
     HISTORY,
@@ -24,12 +24,8 @@ from tracker.core.tuning import (
 class Spectrogram(State):
     real: bool
     taper: Floats
-    tapered: Complexes
-    tapered_real: Floats
-    transform: Complexes
-    axes: Ints
-    size: int
-    """Of the transform: the window's length, or a little more if that is slow."""
+    fourier: Fourier
+    """Of the window's length, or a little more if that is slow."""
     first: int
     """The bin of point 0."""
     points: int
@@ -51,16 +47,12 @@ class Spectrogram(State):
 
 
 def new_spectrogram(n: int, real: bool) -> Spectrogram:
-    size = min(odd << max(0, math.ceil(math.log2(n / odd))) for odd in (1, 3, 5, 9, 15))
+    size = fast_size(n)
     points = size // 2 if real else size
     return Spectrogram(
         real=real,
-        taper=np.sin(np.pi * (np.arange(n) + 0.5) / n) ** 2,
-        tapered=np.zeros(0 if real else size, complex),
-        tapered_real=np.zeros(size if real else 0),
-        transform=np.zeros(size // 2 + 1 if real else size, complex),
-        axes=np.zeros(1, int),
-        size=size,
+        taper=hann(n),
+        fourier=new_fourier(size, real),
         power=np.zeros(points),
         between=np.zeros(points),
         totals=np.zeros((HISTORY, 0)),
@@ -73,15 +65,15 @@ def tune_spectrogram(
 ) -> None:
     """Cover the window's bins from `low` to `high`, with power times `gain`."""
     n = len(gram.taper)
-    per_bin = gram.size / n
-    gram.first = min(math.ceil(low * per_bin), gram.size // 2)
+    per_bin = gram.fourier.size / n
+    gram.first = min(math.ceil(low * per_bin), gram.fourier.size // 2)
     gram.points = max(int(high * per_bin) - gram.first, 0)
     gram.blocks = gram.points // BLOCK
     if gram.totals.shape[1] != gram.blocks:
         gram.totals, gram.in_lines = np.zeros((2, HISTORY, gram.blocks))
     gram.point_hz = bin_hz / per_bin
     gram.first_hz = shift_hz + gram.first * gram.point_hz
-    gram.scale = gain * (2 if gram.real else 1) / (gram.size * 3 / 8 * n)  # Hann's mean square is 3/8
+    gram.scale = gain * (2 if gram.real else 1) / (gram.fourier.size * 3 / 8 * n)  # Hann's mean square is 3/8
 
 
 @inlined
@@ -109,28 +101,12 @@ def total(values: Floats) -> float:
 
 
 @kernel
-def _square(bins: Complexes, scale: float, power: Floats) -> None:
-    for i in range(len(bins)):
-        power[i] = scale * (bins[i].real * bins[i].real + bins[i].imag * bins[i].imag)
-
-
-@kernel
 def take_look(gram: Spectrogram, re: Floats, im: Floats) -> None:
-    taper, out, power = gram.taper, gram.transform, gram.power
-    if gram.real:
-        reals = gram.tapered_real
-        for i in range(len(taper)):
-            reals[i] = taper[i] * re[i]
-        rocket_fft.r2c(reals, out, gram.axes, True, 1.0, 1)
-    else:
-        tapered = gram.tapered
-        for i in range(len(taper)):
-            tapered[i] = complex(taper[i] * re[i], taper[i] * im[i])
-        rocket_fft.c2c(tapered, out, gram.axes, True, 1.0, 1)
-    points = gram.points
+    fourier, power, points = gram.fourier, gram.power, gram.points
+    run_fourier(fourier, re, im, gram.taper)
     negative = min(max(-gram.first, 0), points)
-    _square(out[gram.size + gram.first :][:negative], gram.scale, power)
-    _square(out[max(gram.first, 0) :][: points - negative], gram.scale, power[negative:])
+    write_powers(fourier, fourier.size + gram.first, gram.scale, power[:negative])
+    write_powers(fourier, max(gram.first, 0), gram.scale, power[negative:points])
     gram.looks += 1
     totals, lines, between = gram.totals[past(gram, 0)], gram.in_lines[past(gram, 0)], gram.between
     for b in range(len(totals)):

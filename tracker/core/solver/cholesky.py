@@ -1,21 +1,16 @@
-"""Small symmetric systems. `factor` holds L, with the reciprocals of its diagonal."""
+"""Small symmetric systems. `factor` holds U, where U'U is the matrix, and `scales` 1 over its diagonal."""
 
 import math
 
-from tracker.core.jit.compile import inlined, kernel
+from tracker.core.jit.compile import kernel
+from tracker.core.jit.lanes import (
+    LANES,
+    load,
+    store,
+)
 from tracker.core.jit.state import Floats
 from tracker.core.solver.model import Window
 from tracker.core.tuning import RIDGE
-
-
-@inlined
-def _dot(a: Floats, b: Floats, length: int) -> float:
-    # Two sums in a loop of stride two: these are too short to repay a vector loop's set-up.
-    even = odd = 0.0
-    for i in range(length >> 1):
-        even += a[2 * i] * b[2 * i]
-        odd += a[2 * i + 1] * b[2 * i + 1]
-    return even + odd + (a[length - 1] * b[length - 1] if length & 1 else 0.0)
 
 
 @kernel
@@ -26,7 +21,13 @@ def factorise(window: Window, count: int, amplitudes: int, damping: float) -> bo
     """
     hessian, factor = window.hessian, window.factor
     for j in range(count):
-        pivot = hessian[j, j] - _dot(factor[j], factor[j], j)
+        row, first = factor[j], j // LANES * LANES
+        for start in range(first, count, LANES):  # what falls outside the triangle is never read
+            rest = load(hessian[j], start, LANES)
+            for k in range(j):
+                rest = rest - factor[k, j] * load(factor[k], start, LANES)
+            store(row, start, LANES, rest)
+        pivot = row[j]
         if j < amplitudes:
             scale = (
                 1.0 / math.sqrt(pivot)
@@ -38,21 +39,23 @@ def factorise(window: Window, count: int, amplitudes: int, damping: float) -> bo
             if not pivot > 0.0:
                 return False
             scale = 1.0 / math.sqrt(pivot)
-        factor[j, j] = scale
-        for i in range(j + 1, count):
-            factor[i, j] = (hessian[i, j] - _dot(factor[i], factor[j], j)) * scale
+        for start in range(first, count, LANES):
+            store(row, start, LANES, scale * load(row, start, LANES))
+        window.scales[j] = scale
     return True
 
 
 @kernel
 def forward(window: Window, x: Floats, start: int, stop: int) -> float:
-    """Overwrite x[start:stop] with inverse(L) x, for an x that is zero before `start`. Return its square."""
-    total = 0.0
+    """Overwrite x[start:stop] with inverse(U') x, for an x that is zero before `start`. Return its square."""
+    factor, scales, square = window.factor, window.scales, 0.0
     for i in range(start, stop):
-        row = window.factor[i]
-        x[i] = (x[i] - _dot(row[start:], x[start:], i - start)) * row[i]
-        total += x[i] * x[i]
-    return total
+        rest = x[i]
+        for k in range(start, i):
+            rest -= factor[k, i] * x[k]
+        x[i] = rest * scales[i]
+        square += x[i] * x[i]
+    return square
 
 
 @kernel
@@ -63,8 +66,7 @@ def solve(window: Window, count: int) -> float:
         step[i] = window.gradient[i]
     gain = forward(window, step, 0, count)
     for i in range(count - 1, -1, -1):
-        row = window.factor[i]
-        value = step[i] = step[i] * row[i]
+        value = step[i] = step[i] * window.scales[i]
         for j in range(i):
-            step[j] -= value * row[j]
+            step[j] -= value * window.factor[j, i]
     return gain

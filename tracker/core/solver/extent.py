@@ -5,7 +5,7 @@ import math
 
 from tracker.core.jit.compile import kernel
 from tracker.core.solver.model import LEGENDRE, MAX_DEGREE, Fit, Line, Window, is_steady, norm, polynomial
-from tracker.core.solver.waves import make_wave
+from tracker.core.solver.waves import make_wave, spell_out
 from tracker.core.tuning import MOST_HEIGHT, ON_POWER, TINY
 
 
@@ -101,6 +101,7 @@ def loudness(fit: Fit, line: Line) -> float:
     """The residual's power under the line's envelope, over its mean power; at least 1."""
     window = fit.window
     make_wave(window, line, 0)
+    spell_out(window, 0)
     wave_re, wave_im, weighted = window.wave_re[0], window.wave_im[0], fit.weighted
     under = envelope = 0.0
     for i in range(window.n):

@@ -9,7 +9,7 @@ from tracker.core.jit.state import Complexes, Floats
 from tracker.core.solver.edit import lift
 from tracker.core.solver.extent import is_on, samples_on
 from tracker.core.solver.model import MAX_SEGMENTS, Fit, Line, Window, fill, norm, set_degrees
-from tracker.core.solver.waves import make_wave
+from tracker.core.solver.waves import make_wave, spell_out
 from tracker.core.tuning import (
     BLOCK_NOISE,
     BLOCK_SAMPLES,
@@ -110,7 +110,7 @@ def _find_edges(window: Window, line: Line, price: float) -> None:
     fill(sums, 0.0)
     for offset in range(stride):
         for i in range(steps):
-            sums[i] += gain[np.uint64(stride * i + offset)]
+            sums[i] += gain[stride * i + offset]
     while not _viterbi(sums, lead, line, price):
         price = 2.0 * price + TINY
     line.edge[line.segments], high = window.n, lead[line.edge[1] - 1] > 0.0
@@ -187,6 +187,7 @@ def fit_onset(fit: Fit, k: int) -> bool:
     lift(fit, k)
     line.segments = 0
     make_wave(window, line, 0)
+    spell_out(window, 0)
     wave_re, wave_im, weighted = window.wave_re[0], window.wave_im[0], fit.weighted
     along, mass, most, onset = 0.0j, TINY, 0.0, 0
     for i in range(window.n - 1, -1, -1):
@@ -216,6 +217,7 @@ def fit_gate(fit: Fit, k: int, noise: float, expected: float, leeway: float) -> 
     for attempt in range(GATE_ROUNDS):
         line.segments = 0
         make_wave(window, line, 0)
+        spell_out(window, 0)
         window.work += GATE_WORK
         mean, squares, high, low = 0.0j, 0.0, 0.0, np.inf
         for block in range(len(levels)):

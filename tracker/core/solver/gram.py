@@ -13,7 +13,9 @@ from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import Complexes
 from tracker.core.solver.model import (
     LEGENDRE,
+    PART_SEED,
     TABLE_STEPS,
+    WHOLE_SEED,
     Fit,
     Line,
     Window,
@@ -21,7 +23,7 @@ from tracker.core.solver.model import (
     is_steady,
     offset_between,
 )
-from tracker.core.solver.waves import products, shaped_wave
+from tracker.core.solver.waves import products, seed, shaped_wave, spell_out
 from tracker.core.tuning import COUPLED_BINS, TINY, WEAK_COUPLING
 
 _NODE_BINS = 28.0
@@ -122,16 +124,20 @@ def _products(fit: Fit, k: int, other: int, mirror: bool) -> None:
         if fit.tapered or abs(offset_between(window, spacing, 0.0)) < _SERIES_BELOW:
             _tabulated(window, spacing, fit.tapered, out)
             return
-        whole, part = window.phasors[k, 0], window.phasors[k, 1]
+        whole, part = seed(window, k, WHOLE_SEED), seed(window, k, PART_SEED)
         if not mirror:
             whole, part = whole.conjugate(), part.conjugate()
-        _dirichlet(window, whole * window.phasors[other, 0], part * window.phasors[other, 1], out)
+        _dirichlet(
+            window, whole * seed(window, other, WHOLE_SEED), part * seed(window, other, PART_SEED), out
+        )
     elif abs(offset_between(window, spacing, 0.0)) < _coupled_within(first, second):
         smooth = abs(spacing) + half_width(first) + half_width(second) < _NODE_BINS
         if smooth and _has_nodes(fit) and first.segments + second.segments == 0:
             nodes, weight = window.nodes[int(fit.tapered)], window.node_weights[int(fit.tapered)]
             products(window, window.node_re, window.node_im, nodes, weight, k, other, mirror, top)
         else:
+            spell_out(window, k)
+            spell_out(window, other)
             weight = fit.weight[: window.n if fit.weighted else 0]
             products(window, window.wave_re, window.wave_im, window.u, weight, k, other, mirror, top)
     else:
@@ -195,7 +201,7 @@ def _note_extent(fit: Fit, line: Line, sums: Complexes) -> None:
 
 @kernel
 def gauss_newton(fit: Fit, size: int, linear: bool) -> None:
-    """Fill the lower triangle of `hessian`, for the parameters as listed."""
+    """Fill the upper triangle of `hessian`, for the parameters as listed."""
     window = fit.window
     hessian, degree, direction = window.hessian, window.degree, window.direction
     direct, mirrored, real = window.gram[0], window.gram[1], window.real
@@ -217,11 +223,11 @@ def gauss_newton(fit: Fit, size: int, linear: bool) -> None:
                 left, m = direction[p], degree[p]
                 both = _row(direct, mirrored, real, left, m, 0)
                 if p >= 2 * other:
-                    hessian[p, 2 * other] = both.real
+                    hessian[2 * other, p] = both.real
                 if p > 2 * other:
-                    hessian[p, 2 * other + 1] = -both.imag
+                    hessian[2 * other + 1, p] = -both.imag
                 for q in range(start_other, start_other + (i + 1 if other == k else own_other)):
                     entry = _row(direct, mirrored, real, left, m, degree[q]) * direction[q]
-                    hessian[max(p, q), min(p, q)] = entry.real
+                    hessian[min(p, q), max(p, q)] = entry.real
             start_other += own_other
         start_k += own_k

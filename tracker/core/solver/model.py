@@ -16,6 +16,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from tracker.core.jit.compile import inlined, kernel
+from tracker.core.jit.lanes import LANES
 from tracker.core.jit.state import (
     Complexes,
     Complexes2D,
@@ -41,6 +42,10 @@ _TABLE_BINS, _TABLE_SAMPLES = 16, 256
 """How far the table reaches, and what its means are taken over: the taper is smooth, so any will do."""
 NODES = 64
 """Of Gauss's rule, whose sum over them is that over the samples for any polynomial of degree under 128."""
+SEEDS = 4 * LANES
+TURN_SEED, WHOLE_SEED, PART_SEED = range(3 * LANES, 3 * LANES + 3)
+"""A steady wave grows from its first group of samples, the phasors of 16 groups, and its turn in so many.
+Its products with others follow from its turns in half a window and in half a sample."""
 
 LINE = np.dtype(
     [
@@ -140,8 +145,12 @@ class Window(State):
     node_re: Floats2D
     node_im: Floats2D
     """The members' waveforms at the nodes."""
-    phasors: Complexes2D
-    """[member]: exp(j pi freq) and exp(j pi freq / n)."""
+    compact: Annotated[np.ndarray, np.bool_, 1]
+    """Whether a member's wave has one value for each group of samples: see waves.py."""
+    seed_times: Floats
+    seed_re: Floats2D
+    seed_im: Floats2D
+    """[member, SEEDS]: exp(2 pi j freq time) of a steady one."""
     base_re: Floats
     base_im: Floats
     lifted: bool
@@ -157,6 +166,7 @@ class Window(State):
     """What a step's square counts for: a line that is confined in time may move further."""
     hessian: Floats2D
     factor: Floats2D
+    scales: Floats
     gradient: Floats
     step: Floats
     probe: Floats
@@ -189,6 +199,13 @@ class Fit(State):
 
 def _times(n: int) -> np.ndarray:
     return (np.arange(n) - (n - 1) / 2) / (n / 2)
+
+
+def _seed_times(n: int) -> np.ndarray:
+    samples = np.zeros(SEEDS)
+    samples[:TURN_SEED] = *range(LANES), *(LANES * np.arange(2 * LANES) - (n - 1) / 2)
+    samples[[TURN_SEED, WHOLE_SEED, PART_SEED]] = 2 * LANES * LANES, n / 2, 0.5
+    return samples / n
 
 
 def _tukey(u: np.ndarray) -> np.ndarray:
@@ -259,9 +276,12 @@ def new_window(n: int, real: bool, capacity: int) -> Window:
         slacks=slacks,
         strictness=strictness,
         before=np.zeros(group, LINE),
-        wave_re=aligned_rows(group, n),
-        wave_im=aligned_rows(group, n),
-        phasors=np.zeros((group, 2), complex),
+        wave_re=aligned_rows(group, max(n, 2 * LANES)),
+        wave_im=aligned_rows(group, max(n, 2 * LANES)),
+        compact=np.zeros(group, bool),
+        seed_times=_seed_times(n),
+        seed_re=aligned_rows(group, SEEDS),
+        seed_im=aligned_rows(group, SEEDS),
         base_re=base_re,
         base_im=base_im,
         scratch_re=scratch_re,
@@ -272,8 +292,9 @@ def new_window(n: int, real: bool, capacity: int) -> Window:
         degree=np.zeros(params, int),
         reach_scale=np.ones(params),
         direction=np.zeros(params, complex),
-        hessian=np.empty((params, params)),
-        factor=np.empty((params, params)),
+        hessian=aligned_rows(params, params),
+        factor=aligned_rows(params, params),
+        scales=np.zeros(params),
         gradient=np.zeros(params),
         step=np.zeros(params),
         probe=np.zeros(params),

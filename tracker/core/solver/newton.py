@@ -22,7 +22,7 @@ from tracker.core.solver.model import (
     norm,
     polynomial,
 )
-from tracker.core.solver.waves import add_wave, make_wave, measure, project, put_wave
+from tracker.core.solver.waves import add_wave, make_wave, measure, project
 from tracker.core.tuning import (
     DAMPING_AIM,
     DAMPING_RISE,
@@ -90,28 +90,22 @@ def tolerance(fit: Fit, floor: float) -> float:
 @kernel
 def _lift_group(fit: Fit, size: int) -> None:
     """Make `base`, unless that is done. Many a group proves to need no step, and so no base."""
-    window = fit.window
+    window, base = fit.window, (fit.window.base_re, fit.window.base_im)
     for k in range(0 if window.lifted else size):
         line = fit.lines[window.members[k]]
-        if k == 0:
-            put_wave(window, window.base_re, window.base_im, fit.re, fit.im, line.amp * line.placed)
-        elif line.placed:
-            add_wave(window, window.base_re, window.base_im, k, line.amp)
+        add_wave(window, base, base if k else (fit.re, fit.im), k, line.amp * line.placed)
         line.placed = True
     window.lifted = True
 
 
 @kernel
 def _subtract_group(fit: Fit, size: int, moved: bool) -> None:
-    window = fit.window
+    window, residual = fit.window, (fit.re, fit.im)
     for k in range(size):
         line = fit.lines[window.members[k]]
         if moved and top_degree(line):
             make_wave(window, line, k)
-        if k == 0:
-            put_wave(window, fit.re, fit.im, window.base_re, window.base_im, -line.amp)
-        else:
-            add_wave(window, fit.re, fit.im, k, -line.amp)
+        add_wave(window, residual, residual if k else (window.base_re, window.base_im), k, -line.amp)
     measure(fit)
     window.work += size
 
@@ -151,8 +145,8 @@ def _add_curvature(fit: Fit, size: int, count: int, sign: float) -> None:
         k = window.owner[p]
         line = fit.lines[window.members[k]]
         if is_steady(line):
-            window.hessian[p, 2 * k] -= sign * window.projections[k, 1].imag
-            window.hessian[p, 2 * k + 1] += sign * window.projections[k, 1].real
+            window.hessian[2 * k, p] -= sign * window.projections[k, 1].imag
+            window.hessian[2 * k + 1, p] += sign * window.projections[k, 1].real
             window.hessian[p, p] += sign * (line.amp.conjugate() * window.projections[k, 2]).real
 
 

@@ -1,4 +1,8 @@
-"""The passes over the samples. Each is a loop over split real and imaginary parts that vectorises."""
+"""The passes over the samples, which are held as split real and imaginary parts.
+
+A steady wave is the same in each group of `LANES` samples, but for a rotation. So it is kept `compact`, as
+its first group and a phasor for each group, and a pass then reads little but the residual.
+"""
 
 import math
 from typing import Any
@@ -6,9 +10,22 @@ from typing import Any
 import numpy as np
 
 from tracker.core.jit.compile import inlined, kernel
+from tracker.core.jit.lanes import (
+    LANES,
+    Pairs,
+    conjugate,
+    everywhere,
+    load,
+    load_pairs,
+    real_part,
+    store,
+    store_pairs,
+    total,
+)
 from tracker.core.jit.state import Complexes, Floats, Floats2D
-from tracker.core.solver.model import LEGENDRE, Fit, Line, Window, norm
+from tracker.core.solver.model import LEGENDRE, SEEDS, TURN_SEED, Fit, Line, Window, norm
 
+Samples = tuple[Floats, Floats]
 Octet = tuple[float, float, float, float, float, float, float, float]
 _SINE: Any = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8))
 _COSINE: Any = tuple((-1) ** k / math.factorial(2 * k) for k in range(8))
@@ -41,14 +58,6 @@ def _exp(x: float) -> float:
     return y
 
 
-@inlined
-def _rotate(re: Floats, im: Floats, from_re: Floats, from_im: Floats, z: complex) -> None:
-    for i in range(len(re)):
-        a, b = from_re[i], from_im[i]
-        re[i] = a * z.real - b * z.imag
-        im[i] = a * z.imag + b * z.real
-
-
 @kernel
 def _scale(re: Floats, im: Floats, z: complex) -> None:
     for i in range(len(re)):
@@ -56,15 +65,44 @@ def _scale(re: Floats, im: Floats, z: complex) -> None:
 
 
 @kernel
-def _steady_wave(re: Floats, im: Floats, u: Floats, freq: float) -> None:
-    """Each stretch is all that went before it, rotated: few sines, and no long chain of rounding."""
-    done, turn = _BLOCKS, cis(freq * _BLOCKS / len(u))
-    for i in range(min(done, len(u))):
-        z = cis(0.5 * freq * u[i])
-        re[i], im[i] = z.real, z.imag
-    while done < len(re):
-        _rotate(re[done : 2 * done], im[done : 2 * done], re, im, turn)
-        done, turn = 2 * done, turn * turn
+def _steady_wave(window: Window, slot: int, freq: float) -> None:
+    seed_re, seed_im, times = window.seed_re[slot], window.seed_im[slot], window.seed_times
+    for i in range(SEEDS):
+        z = cis(freq * times[i])
+        seed_re[i], seed_im[i] = z.real, z.imag
+    re, im, turn = window.wave_re[slot], window.wave_im[slot], seed(window, slot, TURN_SEED)
+    first, second = load_pairs(seed_re, seed_im, LANES, LANES), load_pairs(seed_re, seed_im, 2 * LANES, LANES)
+    for i in range(0, (window.n + LANES - 1) // LANES, 2 * LANES):
+        store_pairs(re, im, i, LANES, first)
+        store_pairs(re, im, i + LANES, LANES, second)
+        first, second = first * turn, second * turn
+
+
+@inlined
+def seed(window: Window, slot: int, which: int) -> complex:
+    return complex(window.seed_re[slot, which], window.seed_im[slot, which])
+
+
+@inlined
+def _factor(window: Window, slot: int) -> Pairs:
+    """A wave is this times what `_wave_at` gives."""
+    if window.compact[slot]:
+        return load_pairs(window.seed_re[slot], window.seed_im[slot], 0, LANES)
+    return everywhere(1.0 + 0.0j)
+
+
+@inlined
+def _wave_at(re: Floats, im: Floats, compact: bool, group: int) -> Pairs:
+    return everywhere(complex(re[group], im[group])) if compact else load_pairs(re, im, LANES * group, LANES)
+
+
+@kernel
+def spell_out(window: Window, slot: int) -> None:
+    """Make a wave's rows hold each of its samples."""
+    re, im, factor = window.wave_re[slot], window.wave_im[slot], _factor(window, slot)
+    for group in range((window.n - 1) // LANES if window.compact[slot] else -1, -1, -1):
+        store_pairs(re, im, LANES * group, LANES, factor * complex(re[group], im[group]))
+    window.compact[slot] = False
 
 
 @kernel
@@ -88,7 +126,7 @@ def shaped_wave(re: Floats, im: Floats, u: Floats, line: Line) -> None:
 @kernel
 def _continue_parabola(re: Floats, im: Floats, window: Window, line: Line, block: int) -> None:
     """Extend two blocks of a wave whose logarithm is a parabola: the ratio of blocks turns evenly."""
-    ratio_re, ratio_im = window.scratch_re[:block], window.scratch_im[:block]
+    ratio_re, ratio_im = window.scratch_re, window.scratch_im
     next_re, next_im = re[block:], im[block:]
     for i in range(block):
         first = complex(re[i], im[i])
@@ -97,105 +135,98 @@ def _continue_parabola(re: Floats, im: Floats, window: Window, line: Line, block
     bend = 2.0 * line.terms[2] * (2.0 * block / window.n) ** 2
     turn = each = _exp(bend.real) * cis(bend.imag / (2.0 * np.pi))
     for start in range(2 * block, window.n, block):
-        to_re, to_im = re[start : start + block], im[start : start + block]
-        from_re, from_im = re[start - block :], im[start - block :]
-        for i in range(len(to_re)):
-            z = complex(from_re[i], from_im[i]) * (complex(ratio_re[i], ratio_im[i]) * turn)
-            to_re[i], to_im[i] = z.real, z.imag
+        for i in range(start, min(start + block, window.n), LANES):
+            ratio_now = load_pairs(ratio_re, ratio_im, i - start, LANES) * turn
+            store_pairs(re, im, i, LANES, load_pairs(re, im, i - block, LANES) * ratio_now)
         turn *= each
 
 
 @kernel
 def make_wave(window: Window, line: Line, slot: int) -> None:
     """Put the line's waveform at unit amplitude into a row of `wave_re` and `wave_im`."""
-    re, im = window.wave_re[slot, : window.n], window.wave_im[slot, : window.n]
-    window.phasors[slot, 0], window.phasors[slot, 1] = cis(0.5 * line.freq), cis(0.5 * line.freq / window.n)
-    if line.phase_degree > 1 or line.envelope_degree:
-        block = max(_BLOCKS, window.n // _BLOCKS)
+    re, im = window.wave_re[slot], window.wave_im[slot]
+    window.compact[slot] = line.phase_degree <= 1 and line.envelope_degree == 0
+    if window.compact[slot]:
+        _steady_wave(window, slot, line.freq)
+    else:
+        block = max(_BLOCKS, window.n // (_BLOCKS * LANES) * LANES)
         direct = 2 * block if max(line.phase_degree, line.envelope_degree) <= 2 else window.n
         shaped_wave(re, im, window.u[:direct], line)
         if direct < window.n:
             _continue_parabola(re, im, window, line, block)
-    else:
-        _steady_wave(re, im, window.u, line.freq)
     for i in range(line.segments):
+        spell_out(window, slot)
         start, stop = line.edge[i], line.edge[i + 1]
         _scale(re[start:stop], im[start:stop], line.level[i])
     window.work += 1
 
 
 @kernel
-def add_wave(window: Window, re: Floats, im: Floats, slot: int, amp: complex) -> None:
-    """Add amp times a waveform to re + j im; only its real part if the samples are real."""
-    wave_re, wave_im = window.wave_re[slot], window.wave_im[slot]
-    if window.real:
-        for i in range(len(re)):
-            re[i] += amp.real * wave_re[i] - amp.imag * wave_im[i]
-    else:
-        for i in range(len(re)):
-            a, b = wave_re[i], wave_im[i]
-            re[i] += amp.real * a - amp.imag * b
-            im[i] += amp.real * b + amp.imag * a
-
-
-@kernel
-def put_wave(window: Window, re: Floats, im: Floats, from_re: Floats, from_im: Floats, amp: complex) -> None:
-    """`add_wave` for the first row, into other arrays."""
-    wave_re, wave_im = window.wave_re[0], window.wave_im[0]
-    for i in range(len(re)):
-        re[i] = from_re[i] + amp.real * wave_re[i] - amp.imag * wave_im[i]
-    for i in range(0 if window.real else len(re)):
-        im[i] = from_im[i] + amp.real * wave_im[i] + amp.imag * wave_re[i]
+def add_wave(window: Window, to: Samples, given: Samples, slot: int, amp: complex) -> None:
+    """Make `to` what is `given` plus amp times a waveform; only its real part if the samples are real."""
+    (to_re, to_im), (re, im), n, real = to, given, window.n, window.real
+    wave_re, wave_im, compact = window.wave_re[slot], window.wave_im[slot], window.compact[slot]
+    factor = amp * _factor(window, slot)
+    for group in range((n + LANES - 1) // LANES):
+        i, wave = LANES * group, _wave_at(wave_re, wave_im, compact, group)
+        if real:
+            store(to_re, i, n - i, load(re, i, n - i) + real_part(factor * wave))
+        else:
+            store_pairs(to_re, to_im, i, n - i, load_pairs(re, im, i, n - i) + factor * wave)
 
 
 @kernel
 def sum_of_squares(re: Floats, im: Floats) -> float:
-    total = 0.0
+    energy = 0.0
     for i in range(len(re)):
-        total += re[i] * re[i] + im[i] * im[i]
-    return total
+        energy += re[i] * re[i] + im[i] * im[i]
+    return energy
 
 
 @kernel
 def measure(fit: Fit) -> None:
     """Set `rss` from the residual itself: a difference of energies would lose its digits on clean data."""
     re, im, weight, weighted, real = fit.re, fit.im, fit.weight, fit.weighted, fit.window.real
-    total = 0.0
+    energy = 0.0
     for i in range(len(re)):
-        total += (re[i] * re[i] + (0.0 if real else im[i] * im[i])) * (weight[i] if weighted else 1.0)
-    fit.rss = total
+        energy += (re[i] * re[i] + (0.0 if real else im[i] * im[i])) * (weight[i] if weighted else 1.0)
+    fit.rss = energy
 
 
 @inlined
-def _project(fit: Fit, slot: int, real: bool, weighted: bool, high: bool, out: Complexes) -> None:
+def _project(fit: Fit, slot: int, real: bool, high: bool, out: Complexes) -> None:
     window = fit.window
-    re, im, u, weight = fit.re, fit.im, window.u, fit.weight
-    wave_re, wave_im = window.wave_re[slot], window.wave_im[slot]
-    a0 = b0 = a1 = b1 = a2 = b2 = a3 = b3 = a4 = b4 = 0.0
-    for i in range(len(u)):
-        w, t = weight[i] if weighted else 1.0, u[i]
-        x, y = w * re[i], w * im[i]
-        a = x * wave_re[i] + (0.0 if real else y * wave_im[i])
-        b = (0.0 if real else y * wave_re[i]) - x * wave_im[i]
-        square = t * t
-        a0, b0, a1, b1, a2, b2 = a0 + a, b0 + b, a1 + a * t, b1 + b * t, a2 + a * square, b2 + b * square
+    re, im, u, weight, weighted, n = fit.re, fit.im, window.u, fit.weight, fit.weighted, window.n
+    wave_re, wave_im, compact = window.wave_re[slot], window.wave_im[slot], window.compact[slot]
+    sum0 = sum1 = sum2 = sum3 = sum4 = everywhere(0.0j)
+    for group in range((n + LANES - 1) // LANES):
+        i, wave = LANES * group, conjugate(_wave_at(wave_re, wave_im, compact, group))
+        term, t = (
+            wave * load(re, i, n - i) if real else wave * load_pairs(re, im, i, n - i),
+            load(u, i, n - i),
+        )
+        if weighted:
+            term = term * load(weight, i, n - i)
+        first = term * t
+        second = first * t
+        sum0, sum1, sum2 = sum0 + term, sum1 + first, sum2 + second
         if high:
-            cube, fourth = square * t, square * square
-            a3, b3, a4, b4 = a3 + a * cube, b3 + b * cube, a4 + a * fourth, b4 + b * fourth
-    out[0], out[1], out[2] = complex(a0, b0), complex(a1, b1), complex(a2, b2)
+            sum3, sum4 = sum3 + second * t, sum4 + second * (t * t)
+    factor = conjugate(_factor(window, slot))
+    out[0], out[1], out[2] = total(factor * sum0), total(factor * sum1), total(factor * sum2)
     if high:
-        out[3], out[4] = complex(a3, b3), complex(a4, b4)
+        out[3], out[4] = total(factor * sum3), total(factor * sum4)
 
 
 @kernel
 def project(fit: Fit, slot: int, top: int, out: Complexes) -> None:
     """out[m] = sum of weight u^m residual conj(wave), for m = 0 to top, or 2 if more."""
     if top > 2:
-        _project(fit, slot, fit.window.real, fit.weighted, True, out)
+        _project(fit, slot, fit.window.real, True, out)
     elif fit.window.real:
-        _project(fit, slot, True, fit.weighted, False, out)
+        _project(fit, slot, True, False, out)
     else:
-        _project(fit, slot, False, fit.weighted, False, out)
+        _project(fit, slot, False, False, out)
     fit.window.work += 1
 
 
@@ -215,18 +246,18 @@ def products(
 
     An empty `weight` stands for ones.
     """
-    term_re, term_im, out = window.scratch_re, window.scratch_im, window.gram[int(mirror)]
+    out, n, weighted = window.gram[int(mirror)], len(u), len(weight) > 0
     first_re, first_im, second_re, second_im = re[k], im[k], re[other], im[other]
-    sign, weighted = -1.0 if mirror else 1.0, len(weight) > 0
-    for i in range(len(u)):
-        w = weight[i] if weighted else 1.0
-        a, b = w * first_re[i], w * sign * first_im[i]
-        term_re[i], term_im[i] = second_re[i] * a + second_im[i] * b, second_im[i] * a - second_re[i] * b
     for m in range(0, top + 1, 3):
-        a0 = b0 = a1 = b1 = a2 = b2 = 0.0
-        for i in range(len(u)):
-            a, b, t = term_re[i], term_im[i], u[i]
-            a0, b0, a1, b1, a2, b2 = a0 + a, b0 + b, a1 + a * t, b1 + b * t, a2 + a * t * t, b2 + b * t * t
-            term_re[i], term_im[i] = a * t * t * t, b * t * t * t
-        out[m], out[m + 1], out[m + 2] = complex(a0, b0), complex(a1, b1), complex(a2, b2)
-        window.work += 2 * (len(u) == window.n)
+        sum0 = sum1 = sum2 = everywhere(0.0j)
+        for i in range(0, n, LANES):
+            first, t = load_pairs(first_re, first_im, i, n - i), load(u, i, n - i)
+            term = (first if mirror else conjugate(first)) * load_pairs(second_re, second_im, i, n - i)
+            if weighted:
+                term = term * load(weight, i, n - i)
+            if m:
+                cube = t * t * t
+                term = term * (cube if m == 3 else cube * cube)
+            sum0, sum1, sum2 = sum0 + term, sum1 + term * t, sum2 + term * t * t
+        out[m], out[m + 1], out[m + 2] = total(sum0), total(sum1), total(sum2)
+        window.work += 2 * (n == window.n)

@@ -1,0 +1,62 @@
+"""Lowers a kernel as Numba does, less the generality that the core never uses and would pay for everywhere."""
+
+import operator
+from typing import Any
+
+from numba.core import cgutils, compiler_machinery, lowering, typed_passes, types
+
+_SCALED = {operator.mul: "fmul", operator.truediv: "fdiv"}
+_REAL = (types.Float, types.Integer)
+
+
+def _from_start(index: types.Type, given: types.Type) -> types.Type:
+    """An index's type, unsigned so that it is not tested for counting from the end. Only a constant may."""
+    if isinstance(index, types.BaseTuple) and isinstance(given, types.BaseTuple):
+        return types.BaseTuple.from_types(list(map(_from_start, index, given)))
+    from_end = isinstance(given, types.IntegerLiteral) and given.literal_value < 0
+    return types.uintp if isinstance(index, types.Integer) and not from_end else index
+
+
+class _Lower(lowering.Lower):
+    def _indexed(self, signature: Any, index: Any) -> Any:
+        array, place, *value = signature.args
+        if not isinstance(array, types.Array):
+            return signature
+        return signature.replace(args=(array, _from_start(place, self.typeof(index.name)), *value))
+
+    def lower_getitem(self, resty: Any, expr: Any, value: Any, index: Any, signature: Any) -> Any:
+        return super().lower_getitem(resty, expr, value, index, self._indexed(signature, index))
+
+    def lower_setitem(self, target_var: Any, index_var: Any, value_var: Any, signature: Any) -> Any:
+        return super().lower_setitem(target_var, index_var, value_var, self._indexed(signature, index_var))
+
+    def lower_expr(self, resty: Any, expr: Any) -> Any:
+        """Step a range without a branch, which would hide the loop's plain form from the optimiser."""
+        if expr.op != "iternext" or self.typeof(expr.value.name) != types.range_iter64_type:
+            return super().lower_expr(resty, expr)
+        builder, result = self.builder, self.context.make_helper(self.builder, resty)
+        steps = self.context.make_helper(builder, types.range_iter64_type, self.loadvar(expr.value.name))
+        value, left = builder.load(steps.iter), builder.load(steps.count)
+        builder.store(builder.add(value, steps.step, flags=["nsw"]), steps.iter)
+        builder.store(builder.sub(left, left.type(1), flags=["nsw"]), steps.count)
+        result.first, result.second = value, builder.icmp_signed(">", left, left.type(0))
+        return result._getvalue()
+
+    def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
+        """Scale a complex number by a real one, which Numba would make complex first."""
+        number, scale = (expr.lhs, expr.rhs)
+        if op is operator.mul and self.typeof(scale.name) == types.complex128:
+            number, scale = scale, number
+        is_complex = self.typeof(number.name) == types.complex128
+        if not (op in _SCALED and is_complex and isinstance(self.typeof(scale.name), _REAL)):
+            return super().lower_binop(resty, expr, op)
+        z, x = self.loadvar(number.name), self._cast_var(scale, types.float64)
+        scaled = getattr(self.builder, _SCALED[op])
+        parts = [scaled(part, x) for part in cgutils.unpack_tuple(self.builder, z, 2)]
+        return cgutils.make_anonymous_struct(self.builder, parts)
+
+
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class KernelLowering(typed_passes.NativeLowering):
+    _name = "kernel_lowering"
+    lowering_class = _Lower
