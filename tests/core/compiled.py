@@ -51,8 +51,14 @@ def make_waves(fit):
 
 
 @entry
+def spell_out(fit):
+    for k in range(fit.count):
+        waves.spell_out(fit.window, k)
+
+
+@entry
 def subtract_first(fit):
-    waves.add_wave(fit.window, fit.re, fit.im, 0, -fit.lines[0].amp)
+    waves.add_wave(fit.window, (fit.re, fit.im), (fit.re, fit.im), 0, -fit.lines[0].amp)
     waves.measure(fit)
 
 

@@ -114,7 +114,7 @@ def test_an_edit_to_any_file_of_the_core_changes_the_cache_key(tmp_path):
     assert len(keys) == len(sources) + 1 > 10
 
 
-@pytest.mark.parametrize("package", ["rocket-fft", "llvmlite", "numpy", "scipy"])
+@pytest.mark.parametrize("package", ["llvmlite", "numpy", "scipy"])
 def test_an_upgrade_of_a_linked_library_changes_the_cache_key(monkeypatch, package):
     before, version = cache.key.__wrapped__(), metadata.version
     monkeypatch.setattr(metadata, "version", lambda name: "99.0" if name == package else version(name))

@@ -5,11 +5,10 @@ from typing import Annotated, Any
 
 import numpy as np
 import pytest
-import rocket_fft
 from numba import config
 
 from tracker.core.jit.compile import entry, inlined, kernel
-from tracker.core.jit.state import Complexes, Floats, Floats2D, Ints, State, clear_row, copy_row
+from tracker.core.jit.state import Complexes, Floats, Floats2D, State, clear_row, copy_row
 
 SPAN = np.dtype([("low", "f8"), ("high", "f8")], align=True)
 # `flags` and `size` are also attributes of any NumPy scalar.
@@ -75,27 +74,39 @@ def test_arithmetic_never_raises():
 
 
 @kernel
-def _transforms(real: Floats, whole: Complexes, half: Complexes, axes: Ints, forward: bool) -> None:
-    rocket_fft.c2c(whole, whole, axes, forward, 2.0, 1)
-    rocket_fft.r2c(real, half, axes, forward, 2.0, 1)
-    rocket_fft.c2r(half, real, axes, not forward, 0.5, 1)
+def _walk(values: Floats, start: int, stop: int, step: int) -> float:
+    total = values[-1]
+    for i in range(start, stop, step):
+        total = 10.0 * total + values[i]
+    return total
 
 
 @entry
-def transforms(real, whole, half, axes, forward):
-    _transforms(real, whole, half, axes, forward)
+def walk(values, start, stop, step):
+    return _walk(values, start, stop, step)
 
 
-@pytest.mark.parametrize("n", [8, 9])
-@pytest.mark.parametrize("forward", [True, False])
-def test_the_ffts(n, forward):
-    samples, other = np.random.default_rng(0).normal(size=(2, n))
-    matrix = 2 * np.exp((-2j if forward else 2j) * np.pi * np.outer(range(n), range(n)) / n)
-    real, whole, half = samples.copy(), samples + 1j * other, np.zeros(n // 2 + 1, complex)
-    transforms(real, whole, half, np.zeros(1, int), forward)
-    np.testing.assert_allclose(whole, matrix @ (samples + 1j * other))
-    np.testing.assert_allclose(half, (matrix @ samples)[: len(half)])
-    np.testing.assert_allclose(real, n * samples)
+@pytest.mark.parametrize(
+    ("span", "digits"),
+    [((0, 4, 1), 51234), ((3, -1, -2), 542), ((1, 2, 7), 52), ((2, 2, 1), 5), ((3, 0, 1), 5)],
+)
+def test_ranges_and_a_constant_index_from_the_end(span, digits):
+    assert walk(np.arange(1.0, 6.0), *span) == digits
+
+
+@kernel
+def _scaled(z: complex, x: float, count: int, out: Complexes) -> None:
+    out[0], out[1], out[2], out[3] = z * x, count * z, z / x, x / z
+
+
+@entry
+def scaled(z, x, count, out):
+    _scaled(z, x, count, out)
+
+
+def test_a_complex_number_with_a_real_one():
+    scaled(3 - 4j, 0.5, 3, out := np.zeros(4, complex))
+    np.testing.assert_allclose(out, [1.5 - 2j, 9 - 12j, 6 - 8j, 0.06 + 0.08j])
 
 
 @inlined
@@ -126,3 +137,9 @@ def test_an_overrun_is_caught(held, where):
     reach(held, where, 2)
     with pytest.raises(IndexError):
         reach(held, where, 3)
+
+
+@pytest.mark.skipif(not config.BOUNDSCHECK or config.DISABLE_JIT, reason="needs NUMBA_BOUNDSCHECK=1")
+def test_a_computed_index_may_not_count_from_the_end(held):
+    with pytest.raises(IndexError):
+        reach(held, 0, -1)

@@ -25,4 +25,6 @@ def test_it_is_numpys_transform(size, real):
             run(fourier, samples.real.copy(), samples.imag.copy(), weight)
             expected = np.fft.fft(samples * weight if len(weight) else samples, size)
             expected = expected[: size // 2 + 1] if real else expected
-            assert_allclose((fourier.re + 1j * fourier.im)[: len(expected)], expected, rtol=0, atol=1e-14 * size)
+            assert_allclose(
+                (fourier.re + 1j * fourier.im)[: len(expected)], expected, rtol=0, atol=1e-14 * size
+            )

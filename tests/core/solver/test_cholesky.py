@@ -8,9 +8,9 @@ from tracker.core.solver.model import new_window
 
 def solved(matrix, gradient, amplitudes, damping=0.0):
     window, count = new_window(8, False, 8), len(gradient)
-    window.hessian[:] = window.factor[:] = np.nan  # only the lower triangle may be read
-    lower = np.tril_indices(count)
-    window.hessian[lower], window.gradient[:count] = matrix[lower], gradient
+    window.hessian[:] = window.factor[:] = np.nan  # only the upper triangle may be read
+    upper = np.triu_indices(count)
+    window.hessian[upper], window.gradient[:count] = matrix[upper], gradient
     gain = compiled.solve(window, count, amplitudes, damping)
     return window.step[:count], gain
 

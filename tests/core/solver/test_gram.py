@@ -32,7 +32,7 @@ def worst_error(terms, n, real, tapered=False, linear=False):
     error = (fit.window.hessian[:count, :count] - expected[:count, :count]) / np.outer(scale, scale)[
         :count, :count
     ]
-    return np.abs(error[np.tril_indices(count)]).max()
+    return np.abs(error[np.triu_indices(count)]).max()
 
 
 @pytest.mark.parametrize("n", [17, 64, 251])

@@ -19,6 +19,7 @@ TERMS = {
 
 def first_wave(fit):
     compiled.make_waves(fit)
+    compiled.spell_out(fit)
     return (fit.window.wave_re[0] + 1j * fit.window.wave_im[0])[: fit.window.n]
 
 
@@ -59,8 +60,9 @@ def test_the_residual_and_its_energy(n, real, tapered):
 @pytest.mark.parametrize("n", SIZES)
 @pytest.mark.parametrize("tapered", [False, True])
 @pytest.mark.parametrize("real", [False, True])
-def test_projections_of_the_residual(n, tapered, real):
-    samples, term = twins.noise(np.random.default_rng(n), n), replace(TERMS["drifting"], amp=1)
+@pytest.mark.parametrize("kind", ["steady", "drifting"])
+def test_projections_of_the_residual(n, tapered, real, kind):
+    samples, term = twins.noise(np.random.default_rng(n), n), replace(TERMS[kind], amp=1)
     samples = samples.real if real else samples
     fit = compiled.fit_of(samples, [term], tapered)
     compiled.make_waves(fit)

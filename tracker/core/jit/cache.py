@@ -15,7 +15,7 @@ from numba.core import caching
 from tracker.results.columns import FLAGS, TABLES
 from tracker.settings import CRITERIA
 
-LINKED = ("numba", "llvmlite", "numpy", "scipy", "rocket-fft")
+LINKED = ("numba", "llvmlite", "numpy", "scipy")
 """Compiled code holds parts of these, or calls into them."""
 
 

@@ -1,7 +1,7 @@
 """Runs kernels as plain Python, under `NUMBA_DISABLE_JIT=1`, for a debugger or a coverage tool.
 
-Python differs from compiled code in three ways that kernels rely on. Its rows have no attributes, its
-arithmetic raises where NumPy's error model gives NaN or infinity, and it cannot call `rocket_fft`.
+Python differs from compiled code in two ways that kernels rely on. Its rows have no attributes, and its
+arithmetic raises where NumPy's error model gives NaN or infinity.
 """
 
 import ast
@@ -58,27 +58,11 @@ def clear_row(row: Row) -> None:
     copy_row(row, np.zeros(1, row.dtype)[0])
 
 
-def _c2c(given: np.ndarray, out: np.ndarray, axes: Any, forward: bool, factor: float, threads: int) -> None:
-    fft = np.fft.fftn if forward else functools.partial(np.fft.ifftn, norm="forward")
-    out[...] = factor * fft(given, axes=axes.tolist())
-
-
-def _r2c(given: np.ndarray, out: np.ndarray, axes: Any, forward: bool, factor: float, threads: int) -> None:
-    half = factor * np.fft.rfftn(given, axes=axes.tolist())
-    out[tuple(map(slice, half.shape))] = half if forward else half.conj()
-
-
-def _c2r(given: np.ndarray, out: np.ndarray, axes: Any, forward: bool, factor: float, threads: int) -> None:
-    shape = [out.shape[axis] for axis in axes]
-    out[...] = factor * np.fft.irfftn(given.conj() if forward else given, shape, axes.tolist(), "forward")
-
-
 _RAISING = "sqrt exp expm1 log log1p log2 log10 sin cos tan asin acos sinh cosh acosh atanh fmod"
 _STAND_INS = {
     "math": SimpleNamespace(
         **vars(math) | {name: getattr(np, name) for name in _RAISING.split()} | {"pow": np.float_power}
     ),
-    "rocket_fft": SimpleNamespace(c2c=_c2c, r2c=_r2c, c2r=_c2r),
     "one": np.int64(1),
 }
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)
@@ -104,7 +88,7 @@ class _AsCompiled(ast.NodeTransformer):
         return node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        if isinstance(node.value, ast.Name) and node.value.id in ("math", "rocket_fft"):
+        if isinstance(node.value, ast.Name) and node.value.id == "math":
             node.value = _stand_in(node.value.id)
         return self.generic_visit(node)
 
