@@ -15,7 +15,7 @@ def copy(source, target, start, count):
 
 @pytest.mark.parametrize("count", range(1, LANES + 3))
 def test_an_access_touches_only_so_many_items(count):
-    source, target, used = np.arange(1.0, 20.0), np.full(3 * LANES, 9.0), min(count, LANES)
+    source, target, used = np.arange(1.0, 30.0), np.full(3 * LANES, 9.0), min(count, LANES)
     copy(source, target, 3, count)
     assert list(target[:LANES]) == [*source[3 : 3 + used], *[0] * (LANES - used)]
     assert list(target[LANES:]) == [-1] * used + [9] * (2 * LANES - used)
@@ -23,10 +23,10 @@ def test_an_access_touches_only_so_many_items(count):
 
 @pytest.mark.skipif(not config.BOUNDSCHECK or config.DISABLE_JIT, reason="needs NUMBA_BOUNDSCHECK=1")
 def test_an_overrun_is_caught():
-    source, target = np.zeros(20)[:10], np.zeros(2 * LANES)
-    copy(source, target, 5, 5)
+    source, target = np.zeros(20)[:6], np.zeros(2 * LANES)
+    copy(source, target, 4, 2)
     with pytest.raises(IndexError):
-        copy(source, target, 5, 6)
+        copy(source, target, 4, 3)
 
 
 @entry
@@ -37,9 +37,7 @@ def calculate(re, im, out_re, out_im):
         (2.0 - 1.0j) * a + 3 * x,
         0.5 - x * lanes.conjugate(b),
         lanes.times_j(a),
-        lanes.evens(a, b),
-        lanes.odds(a, b),
-        lanes.pairs(lanes.lesser(x, lanes.imaginary_part(b)), lanes.real_part(b)),
+        lanes.lesser(x, lanes.imaginary_part(b)) + 1j * lanes.real_part(b),
     )
     for row in range(len(results)):
         store_pairs(out_re[row], out_im[row], 0, LANES, results[row])
@@ -48,9 +46,9 @@ def calculate(re, im, out_re, out_im):
 
 def test_each_lane_is_a_number():
     rng = np.random.default_rng(0)
-    (re, im), out = rng.normal(size=(2, 2 * LANES)), np.zeros((2, 7, LANES))
+    (re, im), out = rng.normal(size=(2, 2 * LANES)), np.zeros((2, 5, LANES))
     z = re + 1j * im
     a, b, x = z[:LANES], z[LANES:], re[:LANES]
     assert calculate(re, im, *out) == pytest.approx(a.sum())
-    expected = [a * b - x, (2 - 1j) * a + 3 * x, 0.5 - x * b.conj(), 1j * a, z[::2], z[1::2]]
+    expected = [a * b - x, (2 - 1j) * a + 3 * x, 0.5 - x * b.conj(), 1j * a]
     np.testing.assert_allclose(out[0] + 1j * out[1], [*expected, np.minimum(x, b.imag) + 1j * b.real])

@@ -11,12 +11,11 @@ import numpy as np
 from tracker.core.families.memory import Families, Family
 from tracker.core.families.tuning import BLOCKS
 from tracker.core.jit.compile import inlined, kernel
-from tracker.core.jit.state import Complexes2D, Floats, Floats2D, Ints, State
+from tracker.core.jit.state import Complexes2D, Floats, Floats2D, Ints, Singles, State
 from tracker.core.solver.model import LEGENDRE, MAX_DEGREE, Fit, Line, fill, polynomial
 from tracker.core.solver.waves import cis
 from tracker.core.tuning import TINY
 
-Singles = Annotated[np.ndarray, np.float32, 1]
 TURN = 2.0 * np.pi
 
 MEMBER = np.dtype(
@@ -179,12 +178,6 @@ def leakage(baseband: Baseband, fit: Fit, family: Family) -> float:
     return fit.rss * (slope / (np.pi * family.freq)) ** 2 / BLOCKS
 
 
-@inlined
-def _times(z: complex, x: float) -> complex:
-    """Numba would make x complex first."""
-    return complex(z.real * x, z.imag * x)
-
-
 @kernel
 def turn(baseband: Baseband, family: Family) -> None:
     """Find each member's `amp` and `moments` along the family's present phase."""
@@ -200,6 +193,6 @@ def turn(baseband: Baseband, family: Family) -> None:
         for b in range(BLOCKS):
             z = values[b] * gained[b]
             gained[b] *= step[b]
-            m0, m1 = m0 + _times(z, weights[0, b]), m1 + _times(z, weights[1, b])
-            m2, m3 = m2 + _times(z, weights[2, b]), m3 + _times(z, weights[3, b])
+            m0, m1 = m0 + z * weights[0, b], m1 + z * weights[1, b]
+            m2, m3 = m2 + z * weights[2, b], m3 + z * weights[3, b]
         member.amp, member.moments[1], member.moments[2], member.moments[3] = m0, m1, m2, m3

@@ -1,8 +1,8 @@
-"""Eight numbers that arithmetic treats alike, for loops that the compiler could not vectorise by itself.
+"""A few numbers that arithmetic treats alike, for loops that the compiler could not vectorise by itself.
 
-`Lanes` are real and `Pairs` complex. They add, subtract and multiply with each other and with numbers, but
-not in place. Compiled, they live in vector registers of whatever width the CPU has. Uncompiled, they are
-NumPy arrays.
+`Lanes` are real and `Pairs` complex, in the precision of the array that they came from. They add, subtract
+and multiply with each other and with numbers, but not in place. Compiled, each part is a vector register.
+Uncompiled, they are NumPy arrays.
 """
 
 import functools
@@ -12,63 +12,74 @@ from typing import Annotated, Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, codegen, config, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from tracker.core.jit.compile import inlined
-from tracker.core.jit.state import Floats
-
-LANES = 8
-_VECTOR, _INDICES = ir.VectorType(ir.DoubleType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+MOST_LANES = 8
+"""Single precision always has so many. Arrays are padded for them, so that a state suits any CPU."""
+LANES = MOST_LANES if "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features()) else 4  # type: ignore[attr-defined]
+"""Of double precision. More than a register holds would leave too few registers for a loop's sums."""
+_FLAGS = ["contract", "nsz"]
+"""Sums keep the order that they are written in, which decides how long each step waits for the last."""
 
 
 class _Type(types.Type):
-    def __init__(self, parts: int) -> None:
-        self.parts = parts
-        super().__init__(f"lanes{parts}")
+    def __init__(self, parts: int, item: Any = types.float64) -> None:
+        self.parts, self.item = parts, item
+        element, self.count = (
+            (ir.DoubleType(), LANES) if item == types.float64 else (ir.FloatType(), MOST_LANES)
+        )
+        self.vector, self.llvm_name = ir.VectorType(element, self.count), f"v{self.count}f{item.bitwidth}"
+        super().__init__(f"lanes({parts}, {item})")
 
 
-_REAL, _COMPLEX = _Type(1), _Type(2)
-Lanes = Annotated[Any, _REAL]
-Pairs = Annotated[Any, _COMPLEX]
+Lanes = Annotated[Any, _Type(1)]
+Pairs = Annotated[Any, _Type(2)]
+SinglePairs = Annotated[Any, _Type(2, types.float32)]
 
 
 @register_model(_Type)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _Type) -> None:
-        super().__init__(manager, kind, ir.LiteralStructType([_VECTOR] * kind.parts))
+        super().__init__(manager, kind, ir.LiteralStructType([kind.vector] * kind.parts))
 
 
-def _kind(*given: types.Type) -> _Type:
-    return _COMPLEX if _COMPLEX in given or types.complex128 in given else _REAL
+def _kind(*given: Any) -> _Type:
+    """Complex if anything is. A number takes the precision of the lanes that it meets."""
+    lanes = [kind for kind in given if isinstance(kind, _Type)]
+    is_complex = any(kind.parts == 2 for kind in lanes) or any(isinstance(k, types.Complex) for k in given)
+    return _Type(1 + is_complex, *{kind.item for kind in lanes})
 
 
-def _broadcast(builder: Any, value: Any) -> Any:
-    vector = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(vector, vector, _INDICES(None))
-
-
-def _vectors(context: Any, builder: Any, kind: types.Type, value: Any) -> list[Any]:
-    """The real part, and the imaginary one if there is any."""
-    if isinstance(kind, _Type):
-        return cgutils.unpack_tuple(builder, value, kind.parts)
-    if kind == types.complex128:
-        return [_broadcast(builder, part) for part in cgutils.unpack_tuple(builder, value, 2)]
-    return [_broadcast(builder, context.cast(builder, value, kind, types.float64))]
+def _broadcast(builder: Any, value: Any, count: int) -> Any:
+    vector = builder.insert_element(ir.VectorType(value.type, count)(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), count)(None))
 
 
 def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
-    """`emit` takes a builder and each argument's vectors, and gives those of the result."""
+    """`emit` takes a builder and each argument's real and imaginary vectors, and gives the result's."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        given = (_vectors(context, builder, *each) for each in zip(signature.args, values, strict=True))
-        return cgutils.make_anonymous_struct(builder, emit(builder, *given))
+        def vectors(kind: Any, value: Any) -> list[Any]:
+            if isinstance(kind, _Type):
+                return cgutils.unpack_tuple(builder, value, kind.parts)
+            parts = [value]
+            if isinstance(kind, types.Complex):
+                kind, parts = kind.underlying_float, cgutils.unpack_tuple(builder, value, 2)
+            item, count = signature.return_type.item, signature.return_type.count
+            return [_broadcast(builder, context.cast(builder, part, kind, item), count) for part in parts]
+
+        return cgutils.make_anonymous_struct(builder, emit(builder, *map(vectors, signature.args, values)))
 
     return lower
 
 
 def _add(builder: Any, a: Any, b: Any) -> Any:
-    return [*map(builder.fadd, a, b), *a[len(b) :], *b[len(a) :]]
+    return [
+        *(builder.fadd(x, y, flags=_FLAGS) for x, y in zip(a, b, strict=False)),
+        *a[len(b) :],
+        *b[len(a) :],
+    ]
 
 
 def _subtract(builder: Any, a: Any, b: Any) -> Any:
@@ -76,10 +87,10 @@ def _subtract(builder: Any, a: Any, b: Any) -> Any:
 
 
 def _multiply(builder: Any, a: Any, b: Any) -> Any:
-    terms = [builder.fmul(x, y) for x in a for y in b]
+    terms = [builder.fmul(x, y, flags=_FLAGS) for x in a for y in b]
     if len(terms) <= 2:
         return terms
-    return [builder.fsub(terms[0], terms[-1]), builder.fadd(terms[1], terms[2])]
+    return _add(builder, terms[:2], [builder.fneg(terms[3]), terms[2]])
 
 
 def _type_of_arithmetic(context: Any) -> Any:
@@ -104,7 +115,7 @@ def _primitive(returns: Callable[..., types.Type], lower: Callable[..., Any]) ->
 
 
 def _shuffle(first: int) -> Callable[..., Any]:
-    picks = _INDICES(list(range(first, 2 * LANES, 2)))
+    picks = ir.VectorType(ir.IntType(32), MOST_LANES)(list(range(first, 2 * MOST_LANES, 2)))
     return _lowering(
         lambda builder, a, b: [builder.shuffle_vector(x, y, picks) for x, y in zip(a, b, strict=True)]
     )
@@ -115,17 +126,12 @@ def everywhere(number: complex) -> Any:
     return np.full(LANES, number)
 
 
-@_primitive(lambda re, im: _COMPLEX, _lowering(lambda builder, re, im: re + im))
-def pairs(re: Lanes, im: Lanes) -> Pairs:
-    return re + 1j * im
-
-
-@_primitive(lambda z: _REAL, _lowering(lambda builder, z: z[:1]))
+@_primitive(lambda z: _Type(1, z.item), _lowering(lambda builder, z: z[:1]))
 def real_part(z: Pairs) -> Lanes:
     return z.real
 
 
-@_primitive(lambda z: _REAL, _lowering(lambda builder, z: z[1:]))
+@_primitive(lambda z: _Type(1, z.item), _lowering(lambda builder, z: z[1:]))
 def imaginary_part(z: Pairs) -> Lanes:
     return z.imag
 
@@ -141,13 +147,13 @@ def times_j(z: Pairs) -> Pairs:
 
 
 @_primitive(_kind, _shuffle(0))
-def evens(a: Pairs, b: Pairs) -> Pairs:
+def evens(a: SinglePairs, b: SinglePairs) -> SinglePairs:
     """Lanes 0, 2, 4 and 6 of `a`, and then of `b`."""
     return np.concatenate([a[::2], b[::2]])
 
 
 @_primitive(_kind, _shuffle(1))
-def odds(a: Pairs, b: Pairs) -> Pairs:
+def odds(a: SinglePairs, b: SinglePairs) -> SinglePairs:
     return np.concatenate([a[1::2], b[1::2]])
 
 
@@ -159,80 +165,83 @@ def lesser(a: Lanes, b: Lanes) -> Lanes:
     return np.where(b < a, b, a)
 
 
+def _intrinsic(builder: Any, name: str, returns: Any, *given: Any, **options: Any) -> Any:
+    kind = ir.FunctionType(returns, [each.type for each in given])
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), given, **options
+    )
+
+
 def _lower_total(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR.element, [_VECTOR.element, _VECTOR])
-    reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f64")
-    parts = cgutils.unpack_tuple(builder, values[0], 2)
-    sums = [builder.call(reduce, [_VECTOR.element(-0.0), part], fastmath=["reassoc"]) for part in parts]
-    return cgutils.make_anonymous_struct(builder, sums)
+    kind = signature.args[0]
+    name, item = f"vector.reduce.fadd.{kind.llvm_name}", kind.vector.element
+    parts = cgutils.unpack_tuple(builder, values[0], kind.parts)
+    sums = [_intrinsic(builder, name, item, item(-0.0), part, fastmath=["reassoc"]) for part in parts]
+    return cgutils.make_anonymous_struct(builder, sums) if kind.parts == 2 else sums[0]
 
 
-@_primitive(lambda z: types.complex128, _lower_total)
-def total(z: Pairs) -> complex:
+@_primitive(lambda z: types.complex128 if z.parts == 2 else z.item, _lower_total)
+def total(z: Pairs) -> Any:
     return z.sum()
 
 
 def _lower_access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """A load, or a store if there is a fourth argument. Some CPUs are slow to mask, so few accesses do."""
-    array, start, count, *stored = values
-    array = context.make_array(signature.args[0])(context, builder, array)
-    is_whole = builder.icmp_signed(">=", count, count.type(LANES))
-    if context.enable_boundscheck:
-        last = builder.add(
-            start, builder.select(is_whole, count.type(LANES - 1), builder.sub(count, count.type(1)))
-        )
-        for index in (start, last):
-            cgutils.do_boundscheck(context, builder, index, array.nitems)
-    address = builder.bitcast(builder.gep(array.data, [start]), _VECTOR.as_pointer())
-    mask = builder.icmp_signed(
-        "<", ir.VectorType(count.type, LANES)(list(range(LANES))), _broadcast(builder, count)
-    )
-    size, result = ir.IntType(32)(8), cgutils.alloca_once(builder, _VECTOR)
-
-    def masked(name: str, returns: Any, *given: Any) -> Any:
-        kind = ir.FunctionType(returns, [each.type for each in given])
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, f"llvm.masked.{name}.v{LANES}f64.p0"), given
-        )
-
-    vector = builder.extract_value(stored[0], 0) if stored else None
-    with builder.if_else(is_whole, likely=True) as (whole, part):
-        with whole:
-            if stored:
-                builder.store(vector, address, align=8)
-            else:
-                builder.store(builder.load(address, align=8), result)
-        with part:
-            if stored:
-                masked("store", ir.VoidType(), vector, address, size, mask)
-            else:
-                builder.store(masked("load", _VECTOR, address, size, mask, _VECTOR(None)), result)
-    return (
-        context.get_dummy_value()
-        if stored
-        else cgutils.make_anonymous_struct(builder, [builder.load(result)])
-    )
+    """A load, or a store if lanes are given. Some CPUs are slow to mask, so only a part is masked."""
+    storing = signature.return_type == types.none
+    kind = signature.args[-1] if storing else signature.return_type
+    start, count = values[kind.parts : kind.parts + 2]
+    is_whole = builder.icmp_signed(">=", count, count.type(kind.count))
+    addresses = []
+    for array_type, value in zip(signature.args[: kind.parts], values, strict=False):
+        array = context.make_array(array_type)(context, builder, value)
+        if context.enable_boundscheck:
+            stop = builder.add(start, builder.select(is_whole, count.type(kind.count), count))
+            for index in (start, builder.sub(stop, count.type(1))):
+                cgutils.do_boundscheck(context, builder, index, array.nitems)
+        addresses.append(builder.bitcast(builder.gep(array.data, [start]), kind.vector.as_pointer()))
+    places, size = ir.VectorType(count.type, kind.count)(list(range(kind.count))), kind.item.bitwidth // 8
+    results = [cgutils.alloca_once(builder, kind.vector) for _ in addresses]
+    with builder.if_else(is_whole, likely=True) as branches:
+        for masked, branch in enumerate(branches):
+            with branch:
+                for part, (address, result) in enumerate(zip(addresses, results, strict=True)):
+                    vector = builder.extract_value(values[-1], part) if storing else kind.vector(None)
+                    if masked:
+                        name = f"masked.{'store' if storing else 'load'}.{kind.llvm_name}.p0"
+                        mask = builder.icmp_signed("<", places, _broadcast(builder, count, kind.count))
+                        where = address, ir.IntType(32)(size), mask
+                        if storing:
+                            _intrinsic(builder, name, ir.VoidType(), vector, *where)
+                        else:
+                            builder.store(_intrinsic(builder, name, kind.vector, *where, vector), result)
+                    elif storing:
+                        builder.store(vector, address, align=size)
+                    else:
+                        builder.store(builder.load(address, align=size), result)
+    if storing:
+        return context.get_dummy_value()
+    return cgutils.make_anonymous_struct(builder, [builder.load(result) for result in results])
 
 
-@_primitive(lambda values, start, count: _REAL, _lower_access)
-def load(values: Floats, start: int, count: int) -> Lanes:
-    """The items from `start` on. If `count` is under `LANES`, only so many, and then zeros."""
-    lanes = np.zeros(LANES)
-    lanes[:count] = values[start : start + min(count, LANES)]
+@_primitive(lambda values, start, count: _Type(1, values.dtype), _lower_access)
+def load(values: np.ndarray, start: int, count: int) -> Lanes:
+    """The items from `start` on. If `count` is under the number of lanes, only so many, and then zeros."""
+    lanes = np.zeros(LANES if values.dtype == np.float64 else MOST_LANES)
+    lanes[:count] = values[start : start + min(count, len(lanes))]
     return lanes
 
 
 @_primitive(lambda values, start, count, lanes: types.none, _lower_access)
-def store(values: Floats, start: int, count: int, lanes: Lanes) -> None:
-    values[start : start + min(count, LANES)] = lanes[:count]
+def store(values: np.ndarray, start: int, count: int, lanes: Lanes) -> None:
+    values[start : start + min(count, len(lanes))] = lanes[:count]
 
 
-@inlined
-def load_pairs(re: Floats, im: Floats, start: int, count: int) -> Pairs:
-    return pairs(load(re, start, count), load(im, start, count))
+@_primitive(lambda re, im, start, count: _Type(2, re.dtype), _lower_access)
+def load_pairs(re: np.ndarray, im: np.ndarray, start: int, count: int) -> Pairs:
+    return load(re, start, count) + 1j * load(im, start, count)
 
 
-@inlined
-def store_pairs(re: Floats, im: Floats, start: int, count: int, z: Pairs) -> None:
-    store(re, start, count, real_part(z))
-    store(im, start, count, imaginary_part(z))
+@_primitive(lambda re, im, start, count, z: types.none, _lower_access)
+def store_pairs(re: np.ndarray, im: np.ndarray, start: int, count: int, z: Pairs) -> None:
+    store(re, start, count, z.real)
+    store(im, start, count, z.imag)

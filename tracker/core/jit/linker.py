@@ -39,7 +39,7 @@ class _Program(codegen.JITCodeLibrary):
         super().finalize()
 
     def _optimize_final_module(self) -> None:
-        """Private functions shed Numba's calling convention, with its results in memory and its error codes."""
+        """Private functions shed Numba's calling convention: results in memory, and error codes."""
         for function in self._final_module.functions:
             if not function.is_declaration and function.name not in self._own_functions:
                 function.linkage = "internal"

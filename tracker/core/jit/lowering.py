@@ -1,9 +1,9 @@
-"""Lowers a kernel as Numba does, less the generality that the core never uses and would pay for everywhere."""
+"""Lowers a kernel as Numba does, less the generality that the core would pay for and never use."""
 
 import operator
 from typing import Any
 
-from numba.core import cgutils, compiler_machinery, lowering, typed_passes, types
+from numba.core import analysis, cgutils, compiler_machinery, lowering, typed_passes, types
 
 _SCALED = {operator.mul: "fmul", operator.truediv: "fdiv"}
 _REAL = (types.Float, types.Integer)
@@ -18,6 +18,19 @@ def _from_start(index: types.Type, given: types.Type) -> types.Type:
 
 
 class _Lower(lowering.Lower):
+    def lower_function_body(self) -> Any:
+        """Keep the optimiser from unrolling loops of unknown length. Most are short."""
+        entry_tail = super().lower_function_body()
+        loop = self.module.add_metadata(
+            ["loop", self.module.add_metadata(["llvm.loop.unroll.runtime.disable"])]
+        )
+        loop.operands = (loop, *loop.operands[1:])  # a loop's node must begin with itself
+        heads = {self.blkmap[label] for label in analysis.compute_cfg_from_blocks(self.blocks).loops()}
+        for block in self.function.blocks:
+            if block.terminator and any(target in heads for target in block.terminator.operands):
+                block.terminator.set_metadata("llvm.loop", loop)
+        return entry_tail
+
     def _indexed(self, signature: Any, index: Any) -> Any:
         array, place, *value = signature.args
         if not isinstance(array, types.Array):

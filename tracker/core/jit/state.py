@@ -32,30 +32,34 @@ Floats2D = Annotated[np.ndarray, np.float64, 2]
 Complexes = Annotated[np.ndarray, np.complex128, 1]
 Complexes2D = Annotated[np.ndarray, np.complex128, 2]
 Ints = Annotated[np.ndarray, np.int64, 1]
+Single = Annotated[Any, np.float32, 0]
+Singles = Annotated[np.ndarray, np.float32, 1]
 
 _intrinsic: Any = intrinsic  # its callers do not pass the first argument
 _SLOT_WORDS = 4  # a value, or an array's address and up to two lengths
-_LINE_WORDS = 8  # in a cache line
+_LINE_BYTES = 64  # in a cache line
 _WORDS = [struct.Struct(f"{count}q") for count in range(_SLOT_WORDS)]
 _WORD = ir.IntType(64)
 _SCALARS = {int: types.int64, float: types.float64, complex: types.complex128, bool: types.boolean}
 
 
-def aligned_rows(count: int, length: int) -> np.ndarray:
-    """Rows of zeros that each start on a cache line, and have at least `length` floats.
+def aligned_rows(count: int, length: int, dtype: type = np.float64) -> np.ndarray:
+    """Rows of zeros that each start on a cache line, and have at least `length` items.
 
     A vector that straddles two lines takes twice as long. An odd number of lines in a row keeps the rows off
     the same cache sets.
     """
-    width = (-(-length // _LINE_WORDS) | 1) * _LINE_WORDS
-    memory = np.zeros(count * width + _LINE_WORDS)
-    start = -memory.__array_interface__["data"][0] // memory.itemsize % _LINE_WORDS
+    size = np.dtype(dtype).itemsize
+    per_line = _LINE_BYTES // size
+    width = (-(-length // per_line) | 1) * per_line
+    memory: np.ndarray = np.zeros(count * width + per_line, dtype)
+    start = -memory.__array_interface__["data"][0] // size % per_line
     return memory[start : start + count * width].reshape(count, width)
 
 
-def aligned(count: int, length: int) -> np.ndarray:
+def aligned(count: int, length: int, dtype: type = np.float64) -> np.ndarray:
     """The same, to be unpacked into rows of exactly that length."""
-    return aligned_rows(count, length)[:, :length]
+    return aligned_rows(count, length, dtype)[:, :length]
 
 
 class StateType(types.Type):

@@ -16,12 +16,15 @@ import numpy as np
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.lanes import (
     LANES,
+    MOST_LANES,
     everywhere,
     lesser,
     load,
+    load_pairs,
     store,
+    store_pairs,
 )
-from tracker.core.jit.state import Floats, Floats2D, Ints, State, aligned, aligned_rows
+from tracker.core.jit.state import Floats, Floats2D, Ints, Single, Singles, State, aligned, aligned_rows
 from tracker.core.solver.model import fill
 from tracker.core.tuning import (
     BAND_PRICE,
@@ -34,6 +37,7 @@ from tracker.core.tuning import (
     SKIRT_DISCOUNT,
     SLOPE_PRICE,
     SURPRISE,
+    TINY,
 )
 
 STEP = 2
@@ -45,13 +49,17 @@ _SLOPED = [
 _LENGTHS, _SLOPES = (np.array(column) for column in zip(*_FLAT, *_SLOPED, strict=True))
 """The kinds of band: their steps, and the nepers of power by which each step rises."""
 _FLAT_KINDS, _KINDS = len(_FLAT), len(_LENGTHS)
-_SHORT_KINDS = sum(length < LANES for length, _ in _FLAT)
+_SHORT_KINDS = sum(length <= MOST_LANES for length, _ in _FLAT)
+_PADDING = 16
+"""Steps. Costs are found so many at a time, and those beyond the last step are never used."""
+_BY_RUN = np.argsort([length / 2 if length % 3 == 0 else length for length, _ in _FLAT])
+"""The flat kinds, with three runs straight after one."""
 _SCREENED: Any = (4, 16, 64)
 _ROUNDING = 1e-15
 """Of a difference of two running sums, as a share of the total."""
 _LONGEST = int(_LENGTHS.max())
-_MANTISSA_BITS = 52
-_ATANH: Any = (2.0, 2 / 3, 2 / 5, 2 / 7)
+_MANTISSA_BITS = 23
+_LOG_TWO, _ATANH = np.float32(math.log(2.0)), np.array([2.0, 2 / 3, 2 / 5, 2 / 7], np.float32)
 
 
 class Bands(State):
@@ -74,6 +82,10 @@ class Bands(State):
     power_sums: Floats
     room_sums: Floats
     line_sums: Floats
+    run_power: Singles
+    run_room: Singles
+    run_costs: Singles
+    """Of the run that begins there, as bands are costed."""
     band_costs: Floats2D
     """[kind, last step + 1]"""
     least: Floats
@@ -86,7 +98,11 @@ class Bands(State):
 def new_bands(cells: int) -> Bands:
     steps = cells // STEP + 1
     power, room, lines, level, dof, is_band = aligned(6, cells)
+    run_power, run_room, run_costs = aligned(3, steps + _PADDING + _LONGEST, np.float32)
     return Bands(
+        run_power=run_power,
+        run_room=run_room,
+        run_costs=run_costs,
         power=power,
         room=room,
         lines=lines,
@@ -94,24 +110,24 @@ def new_bands(cells: int) -> Bands:
         dof=dof,
         is_band=is_band.view(np.int64),
         **{
-            name: np.zeros(steps + LANES)
+            name: np.zeros(steps + _PADDING)
             for name in ("power_sums", "room_sums", "line_sums", "on_floor", "in_band")
         },
-        least=np.full(_LONGEST + steps + LANES, np.inf),
-        band_costs=aligned_rows(_KINDS, steps + LANES),
+        least=np.full(_LONGEST + steps + _PADDING, np.inf),
+        band_costs=aligned_rows(_KINDS, steps + _PADDING),
     )
 
 
 @inlined
-def log_ratio(top: float, bottom: float) -> float:
-    """ln(top / bottom) of positive numbers, to 1e-7. Unlike the library's logarithm, it vectorises."""
-    bits = np.float64(top).view(np.int64)
-    exponent = (bits - np.float64(bottom).view(np.int64) + (1 << _MANTISSA_BITS - 1)) >> _MANTISSA_BITS
-    scaled = np.int64(bits - (exponent << _MANTISSA_BITS)).view(np.float64)
+def log_ratio(top: Single, bottom: Single) -> Single:
+    """ln(top / bottom) of positive numbers. Unlike the library's logarithm, it vectorises."""
+    bits = np.float32(top).view(np.int32)
+    octaves = np.int32(bits - np.float32(bottom).view(np.int32) + (1 << _MANTISSA_BITS - 1)) >> _MANTISSA_BITS
+    scaled = np.int32(bits - (octaves << _MANTISSA_BITS)).view(np.float32)
     s = (scaled - bottom) / (scaled + bottom)
     square = s * s
-    series = _ATANH[0] + square * (_ATANH[1] + square * (_ATANH[2] + square * _ATANH[-1]))
-    return exponent * math.log(2.0) + s * series
+    series = _ATANH[0] + square * (_ATANH[1] + square * (_ATANH[2] + square * _ATANH[3]))
+    return np.float32(np.int32(octaves)) * _LOG_TWO + s * series
 
 
 @kernel
@@ -138,38 +154,60 @@ def accumulate(bands: Bands, cells: int) -> int:
 
 @kernel
 def may_hold_bands(bands: Bands, steps: int, level: float, cell_dof: float) -> bool:
-    """A quick look, at a few widths, for a stretch that departs from one level."""
-    power_sums, room_sums, count = bands.power_sums, bands.room_sums, 0
+    """A quick look, at a few widths, for a stretch that departs from one level.
+
+    Its deviance P - R - R ln(P / R) is close to Pade's 1.5 (P - R)^2 / (2 P + R).
+    """
+    power_sums, room_sums, count, limit = bands.power_sums, bands.room_sums, 0, SURPRISE / (1.5 * cell_dof)
     for length in _SCREENED:
         power_ends, room_ends = power_sums[length:], room_sums[length:]
         for i in range(steps + 1 - length):
-            room = room_ends[i] - room_sums[i]
-            power = max((power_ends[i] - power_sums[i]) * (1.0 / level), _ROUNDING)
-            count += cell_dof * (power - room - room * log_ratio(power, room)) > SURPRISE
+            power, room = (power_ends[i] - power_sums[i]) * (1.0 / level), room_ends[i] - room_sums[i]
+            count += (power - room) ** 2 > limit * (2.0 * power + room)
     return count > 0
 
 
+@inlined
+def _padded(count: int) -> int:
+    return (count + _PADDING - 1) // _PADDING * _PADDING
+
+
 @kernel
-def _cost_flat(bands: Bands, kind: int, steps: int, cell_dof: float, averaged: bool) -> None:
-    length, power_sums, room_sums, line_sums = (
-        _LENGTHS[kind],
-        bands.power_sums,
-        bands.room_sums,
-        bands.line_sums,
-    )
-    resolution = _ROUNDING * power_sums[steps]
-    with_line = without = BAND_PRICE
-    if length * STEP < NARROWEST_BAND and not averaged:  # it is most likely the skirt of a line
-        with_line, without = (
-            (with_line - SKIRT_DISCOUNT, without + NARROW_PRICE) if length > 1 else (np.inf, np.inf)
-        )
-    costs = bands.band_costs[kind, length:]
-    power_ends, room_ends, line_ends = power_sums[length:], room_sums[length:], line_sums[length:]
-    for i in range(steps + 1 - length):
-        room = room_ends[i] - room_sums[i]
-        power = max(power_ends[i] - power_sums[i], resolution)
-        price = with_line if line_ends[i] > line_sums[i] else without
-        costs[i] = cell_dof * room * (log_ratio(power, room) + 1.0) + price
+def _cost_flat(bands: Bands, steps: int, cell_dof: float, averaged: bool) -> None:
+    """Cost the flat kinds, in single precision. Each is a run, or three, and the runs keep doubling."""
+    power, room, found, span = bands.run_power, bands.run_room, bands.run_costs, 1
+    power_sums, room_sums, line_sums = bands.power_sums, bands.room_sums, bands.line_sums
+    mean = power_sums[steps] / steps + TINY
+    per_room = np.float32(math.log(mean) + 1.0)
+    for i in range(steps):
+        power[i] = max((power_sums[i + 1] - power_sums[i]) * (1.0 / mean), _ROUNDING * steps)
+        room[i] = room_sums[i + 1] - room_sums[i]
+    for kind in _BY_RUN:
+        length = _LENGTHS[kind]
+        count = _padded(steps + 1 - length)
+        if length == 3 * span:
+            next_power, next_room = power[span:], room[span:]
+            last_power, last_room = power[2 * span :], room[2 * span :]
+            for i in range(count):
+                whole = room[i] + next_room[i] + last_room[i]
+                found[i] = whole * (log_ratio(power[i] + next_power[i] + last_power[i], whole) + per_room)
+        else:
+            for i in range(0, count if length > span else 0, MOST_LANES):
+                sums = load_pairs(power, room, i, MOST_LANES) + load_pairs(power, room, i + span, MOST_LANES)
+                store_pairs(power, room, i, MOST_LANES, sums)
+            for i in range(count if averaged or length > 1 else 0):
+                found[i] = room[i] * (log_ratio(power[i], room[i]) + per_room)
+            span = length
+        costs, line_ends = bands.band_costs[kind, length:], line_sums[length:]
+        if length * STEP >= NARROWEST_BAND or averaged:
+            for i in range(count):
+                costs[i] = cell_dof * found[i] + BAND_PRICE
+        elif length == 1:
+            fill(costs[:count], np.inf)
+        else:  # it is most likely the skirt of a line
+            for i in range(count):
+                price = -SKIRT_DISCOUNT if line_ends[i] > line_sums[i] else NARROW_PRICE
+                costs[i] = cell_dof * found[i] + BAND_PRICE + price
 
 
 @kernel
@@ -185,12 +223,16 @@ def _cost_sloped(bands: Bands, kind: int, steps: int, cell_dof: float) -> None:
         for i in range(count):
             costs[i] += weight * (power[i + 1] - power[i])
             moments[i] += k * (room[i + 1] - room[i])
-    room_sums, room_ends = bands.room_sums, bands.room_sums[length:]
+    room_sums, room_ends, mean = (
+        bands.room_sums,
+        bands.room_sums[length:],
+        bands.power_sums[steps] / steps + TINY,
+    )
+    per_room = math.log(mean) + 1.0
     for i in range(count):
         total = room_ends[i] - room_sums[i]
-        costs[i] = cell_dof * (total * (log_ratio(costs[i], total) + 1.0) + slope * moments[i]) + (
-            BAND_PRICE + SLOPE_PRICE
-        )
+        level = log_ratio(costs[i] * (1.0 / mean), total) + per_room
+        costs[i] = cell_dof * (total * level + slope * moments[i]) + BAND_PRICE + SLOPE_PRICE
 
 
 @kernel
@@ -265,11 +307,9 @@ def divide(bands: Bands, cells: int, cell_dof: float, averaged: bool) -> float:
     if len(bands.power) <= FEWEST_CELLS:  # a few lines would fill any band, so there is one level
         bands.commonest = bands.power_sums[steps] / bands.room_sums[steps]
         return cell_dof * _mark_run(bands, 0, steps, cells, 0) * (math.log(bands.commonest) + 1.0)
-    for kind in range(kinds):
-        if kind < _FLAT_KINDS:
-            _cost_flat(bands, kind, steps, cell_dof, averaged)
-        else:
-            _cost_sloped(bands, kind, steps, cell_dof)
+    _cost_flat(bands, steps, cell_dof, averaged)
+    for kind in range(_FLAT_KINDS, kinds):
+        _cost_sloped(bands, kind, steps, cell_dof)
     on_floor, in_band, entry = bands.on_floor, bands.in_band, 0.0 if averaged else ENTRY_PRICE
     _find_least_costs(bands, steps, cell_dof, entry)
     stop, is_band, most = steps, in_band[steps] < on_floor[steps], 0.0

@@ -26,7 +26,7 @@ from tracker.core.tuning import (
     TAPERED_DOF,
 )
 
-_LOG_ERROR = 1e-6
+_LOG_ERROR = 1e-5
 
 
 class Floor(State):

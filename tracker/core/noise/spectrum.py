@@ -57,15 +57,17 @@ def _fill_spares(spectrum: Spectrum) -> None:
 
 @kernel
 def _value_at(spectrum: Spectrum, point: int) -> complex:
-    at, size = wrap_point(spectrum, point), spectrum.fourier.size
-    is_mirrored = spectrum.window.real and at != point and (at - point) % size != 0
-    return complex(spectrum.fourier.re[at], spectrum.fourier.im[at] * (-1.0 if is_mirrored else 1.0))
+    at, fourier = wrap_point(spectrum, point), spectrum.fourier
+    is_mirrored = spectrum.window.real and at != point and (at - point) % fourier.size != 0
+    return complex(
+        fourier.unit * fourier.re[at], fourier.unit * fourier.im[at] * (-1.0 if is_mirrored else 1.0)
+    )
 
 
 @kernel
 def transform(spectrum: Spectrum, fit: Fit) -> None:
     window, fourier = spectrum.window, spectrum.fourier
-    run_fourier(fourier, fit.re, fit.im, fit.weight[: window.n * fit.weighted])
+    run_fourier(fourier, fit.re, fit.im, fit.weight[: window.n * fit.weighted], fit.rss + window.least_energy)
     write_powers(fourier, 0, _scale(fit), spectrum.power[1:-1])
     _fill_spares(spectrum)
     window.work += FFT_WORK * spectrum.points // fourier.size
@@ -89,11 +91,8 @@ def patch(spectrum: Spectrum, fit: Fit, line: Line, sign: float) -> None:
         value = _value_at(spectrum, point) + amp * complex(a, b) * cis(
             -0.5 * freq * (window.n - 1) / window.n
         )
-        fourier.re[point], fourier.im[point], spectrum.power[point + 1] = (
-            value.real,
-            value.imag,
-            scale * norm(value),
-        )
+        fourier.re[point], fourier.im[point] = value.real / fourier.unit, value.imag / fourier.unit
+        spectrum.power[point + 1] = scale * norm(value)
     _fill_spares(spectrum)
     window.work += PATCH_WORK
 

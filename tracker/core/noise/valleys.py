@@ -63,7 +63,7 @@ def measure_valleys(valleys: Valleys, fit: Fit) -> None:
         taper, weight = fit.window.scratch_re, fit.weight
         for i in range(len(taper)):
             taper[i] = valleys.hann[i] * (weight[i] != 0.0)
-    run_fourier(valleys.fourier, fit.re, fit.im, taper)
+    run_fourier(valleys.fourier, fit.re, fit.im, taper, fit.rss + fit.window.least_energy)
     write_powers(valleys.fourier, 0, 1.0, power)
     fit.window.work += FFT_WORK
     blocks = len(valleys.noise)

@@ -11,6 +11,7 @@ import numpy as np
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import Floats, Floats2D, State
 from tracker.core.noise.fourier import Fourier, fast_size, hann, new_fourier, run_fourier, write_powers
+from tracker.core.solver.waves import sum_of_squares
 from tracker.core.tuning import (
     BLOCK,
     HISTORY,
@@ -103,7 +104,7 @@ def total(values: Floats) -> float:
 @kernel
 def take_look(gram: Spectrogram, re: Floats, im: Floats) -> None:
     fourier, power, points = gram.fourier, gram.power, gram.points
-    run_fourier(fourier, re, im, gram.taper)
+    run_fourier(fourier, re, im, gram.taper, sum_of_squares(re, im))
     negative = min(max(-gram.first, 0), points)
     write_powers(fourier, fourier.size + gram.first, gram.scale, power[:negative])
     write_powers(fourier, max(gram.first, 0), gram.scale, power[negative:points])

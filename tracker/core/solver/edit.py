@@ -56,7 +56,7 @@ def _disturb(fit: Fit, k: int, energy: float) -> None:
 def _add_to_residual(fit: Fit, k: int, sign: float) -> None:
     line = fit.lines[k]
     make_wave(fit.window, line, 0)
-    add_wave(fit.window, (fit.re, fit.im), (fit.re, fit.im), 0, sign * line.amp)
+    add_wave(fit, 0, sign * line.amp)
     line.placed = sign < 0.0
 
 
@@ -105,7 +105,7 @@ def add(fit: Fit, freq: float) -> int:
     halved = window.real and distance(window, freq, -freq) > 1.0
     line.amp = window.projections[0, 0] * ((2.0 if halved else 1.0) / weight)
     line.energy = norm(line.amp) * weight * (0.5 if halved else 1.0)
-    add_wave(window, (fit.re, fit.im), (fit.re, fit.im), 0, -line.amp)
+    add_wave(fit, 0, -line.amp)
     line.placed = True
     measure(fit)
     _disturb(fit, k, line.energy)

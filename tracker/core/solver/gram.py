@@ -13,9 +13,7 @@ from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import Complexes
 from tracker.core.solver.model import (
     LEGENDRE,
-    PART_SEED,
     TABLE_STEPS,
-    WHOLE_SEED,
     Fit,
     Line,
     Window,
@@ -23,7 +21,7 @@ from tracker.core.solver.model import (
     is_steady,
     offset_between,
 )
-from tracker.core.solver.waves import products, seed, shaped_wave, spell_out
+from tracker.core.solver.waves import PART_SEED, WHOLE_SEED, products, seed, shaped_wave, spell_out
 from tracker.core.tuning import COUPLED_BINS, TINY, WEAK_COUPLING
 
 _NODE_BINS = 28.0

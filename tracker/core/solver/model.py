@@ -16,7 +16,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from tracker.core.jit.compile import inlined, kernel
-from tracker.core.jit.lanes import LANES
+from tracker.core.jit.lanes import MOST_LANES
 from tracker.core.jit.state import (
     Complexes,
     Complexes2D,
@@ -42,10 +42,8 @@ _TABLE_BINS, _TABLE_SAMPLES = 16, 256
 """How far the table reaches, and what its means are taken over: the taper is smooth, so any will do."""
 NODES = 64
 """Of Gauss's rule, whose sum over them is that over the samples for any polynomial of degree under 128."""
-SEEDS = 4 * LANES
-TURN_SEED, WHOLE_SEED, PART_SEED = range(3 * LANES, 3 * LANES + 3)
-"""A steady wave grows from its first group of samples, the phasors of 16 groups, and its turn in so many.
-Its products with others follow from its turns in half a window and in half a sample."""
+SEEDS = 4 * MOST_LANES
+"""Room for the phasors that a steady wave grows from."""
 
 LINE = np.dtype(
     [
@@ -147,14 +145,12 @@ class Window(State):
     """The members' waveforms at the nodes."""
     compact: Annotated[np.ndarray, np.bool_, 1]
     """Whether a member's wave has one value for each group of samples: see waves.py."""
-    seed_times: Floats
     seed_re: Floats2D
     seed_im: Floats2D
-    """[member, SEEDS]: exp(2 pi j freq time) of a steady one."""
-    base_re: Floats
-    base_im: Floats
-    lifted: bool
-    """Whether `base` holds the residual with the members put back."""
+    """[member, SEEDS]"""
+    taken: Complexes
+    """The amplitude at which each member's wave is out of the residual."""
+    step_sums: Floats
     scratch_re: Floats
     scratch_im: Floats
     projections: Complexes2D
@@ -201,13 +197,6 @@ def _times(n: int) -> np.ndarray:
     return (np.arange(n) - (n - 1) / 2) / (n / 2)
 
 
-def _seed_times(n: int) -> np.ndarray:
-    samples = np.zeros(SEEDS)
-    samples[:TURN_SEED] = *range(LANES), *(LANES * np.arange(2 * LANES) - (n - 1) / 2)
-    samples[[TURN_SEED, WHOLE_SEED, PART_SEED]] = 2 * LANES * LANES, n / 2, 0.5
-    return samples / n
-
-
 def _tukey(u: np.ndarray) -> np.ndarray:
     return np.sin(np.pi / 2 * np.minimum((1 - np.abs(u)) / TAPERED_SHARE, 1)) ** 2
 
@@ -238,7 +227,7 @@ def _tapered_rule() -> tuple[np.ndarray, np.ndarray]:
 
 
 def new_window(n: int, real: bool, capacity: int) -> Window:
-    u, taper, re, im, base_re, base_im, scratch_re, scratch_im = aligned(8, n)
+    u, taper, re, im, step_sums, scratch_re, scratch_im = aligned(7, n)
     u[:] = _times(n)
     taper[:] = _tukey(u)
     power_sums, term = np.zeros((2, 2 * MAX_DEGREE + 1)), np.ones(n)
@@ -276,14 +265,13 @@ def new_window(n: int, real: bool, capacity: int) -> Window:
         slacks=slacks,
         strictness=strictness,
         before=np.zeros(group, LINE),
-        wave_re=aligned_rows(group, max(n, 2 * LANES)),
-        wave_im=aligned_rows(group, max(n, 2 * LANES)),
+        wave_re=aligned_rows(group, max(n, SEEDS)),
+        wave_im=aligned_rows(group, max(n, SEEDS)),
         compact=np.zeros(group, bool),
-        seed_times=_seed_times(n),
         seed_re=aligned_rows(group, SEEDS),
         seed_im=aligned_rows(group, SEEDS),
-        base_re=base_re,
-        base_im=base_im,
+        taken=np.zeros(group, complex),
+        step_sums=step_sums,
         scratch_re=scratch_re,
         scratch_im=scratch_im,
         projections=np.zeros((group, MAX_DEGREE + 2), complex),

@@ -15,17 +15,19 @@ from tracker.core.jit.lanes import (
     Pairs,
     conjugate,
     everywhere,
+    imaginary_part,
     load,
     load_pairs,
     real_part,
     store,
     store_pairs,
+    times_j,
     total,
 )
 from tracker.core.jit.state import Complexes, Floats, Floats2D
-from tracker.core.solver.model import LEGENDRE, SEEDS, TURN_SEED, Fit, Line, Window, norm
+from tracker.core.solver.model import LEGENDRE, MAX_DEGREE, Fit, Line, Window, norm
 
-Samples = tuple[Floats, Floats]
+Samples = tuple[Floats, Floats, Floats]
 Octet = tuple[float, float, float, float, float, float, float, float]
 _SINE: Any = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8))
 _COSINE: Any = tuple((-1) ** k / math.factorial(2 * k) for k in range(8))
@@ -33,11 +35,24 @@ _EXP: Any = tuple(1 / math.factorial(k) for k in range(8))
 _SQUARINGS = 10
 _BLOCKS = 32
 """A parabola is continued in at most this many blocks, of at least as many samples, to bound rounding."""
+_STRIDE = 2 * LANES
+_TURN_SEED, WHOLE_SEED, PART_SEED = range(3 * LANES, 3 * LANES + 3)
+_SEED_SAMPLES, _SEED_HALVES = np.zeros((2, 4 * LANES))
+_SEED_SAMPLES[:_TURN_SEED] = *range(LANES), *(LANES * np.arange(_STRIDE) + 0.5)
+_SEED_SAMPLES[[_TURN_SEED, PART_SEED]] = _STRIDE * LANES, 0.5
+_SEED_HALVES[LANES:_TURN_SEED], _SEED_HALVES[WHOLE_SEED] = -0.5, 0.5
+"""The times of a steady wave's seeds, as samples and as shares of a window.
+
+It grows from its first group of samples, the phasors of its first groups, and its turn in so many. Its
+products with others follow from its turns in half a window and in half a sample."""
 
 
 @inlined
 def _series(c: Octet, x: float) -> float:
-    return c[0] + x * (c[1] + x * (c[2] + x * (c[3] + x * (c[4] + x * (c[5] + x * (c[6] + x * c[7]))))))
+    """By Estrin's scheme, whose chain of dependent steps is half as long as Horner's."""
+    square = x * x
+    low, high = c[0] + x * c[1] + square * (c[2] + x * c[3]), c[4] + x * c[5] + square * (c[6] + x * c[7])
+    return low + square * square * high
 
 
 @inlined
@@ -66,16 +81,19 @@ def _scale(re: Floats, im: Floats, z: complex) -> None:
 
 @kernel
 def _steady_wave(window: Window, slot: int, freq: float) -> None:
-    seed_re, seed_im, times = window.seed_re[slot], window.seed_im[slot], window.seed_times
-    for i in range(SEEDS):
-        z = cis(freq * times[i])
+    seed_re, seed_im, per_sample = window.seed_re[slot], window.seed_im[slot], freq / window.n
+    for i in range(4 * LANES):
+        z = cis(per_sample * _SEED_SAMPLES[i] + freq * _SEED_HALVES[i])
         seed_re[i], seed_im[i] = z.real, z.imag
-    re, im, turn = window.wave_re[slot], window.wave_im[slot], seed(window, slot, TURN_SEED)
+    re, im, turn = window.wave_re[slot], window.wave_im[slot], seed(window, slot, _TURN_SEED)
     first, second = load_pairs(seed_re, seed_im, LANES, LANES), load_pairs(seed_re, seed_im, 2 * LANES, LANES)
-    for i in range(0, (window.n + LANES - 1) // LANES, 2 * LANES):
+    third, fourth, turn = first * turn, second * turn, turn * turn
+    for i in range(0, (window.n + LANES - 1) // LANES, 4 * LANES):
         store_pairs(re, im, i, LANES, first)
         store_pairs(re, im, i + LANES, LANES, second)
-        first, second = first * turn, second * turn
+        store_pairs(re, im, i + 2 * LANES, LANES, third)
+        store_pairs(re, im, i + 3 * LANES, LANES, fourth)
+        first, second, third, fourth = first * turn, second * turn, third * turn, fourth * turn
 
 
 @inlined
@@ -161,18 +179,29 @@ def make_wave(window: Window, line: Line, slot: int) -> None:
     window.work += 1
 
 
+@inlined
+def _add_to_group(samples: Samples, i: int, count: int, real: bool, factor: Pairs, wave: Pairs) -> None:
+    re, im, _ = samples
+    first, second = factor * real_part(wave), times_j(factor) * imaginary_part(wave)  # each fuses with a sum
+    if real:
+        store(re, i, count, load(re, i, count) + real_part(first) + real_part(second))
+    else:
+        store_pairs(re, im, i, count, load_pairs(re, im, i, count) + first + second)
+
+
 @kernel
-def add_wave(window: Window, to: Samples, given: Samples, slot: int, amp: complex) -> None:
-    """Make `to` what is `given` plus amp times a waveform; only its real part if the samples are real."""
-    (to_re, to_im), (re, im), n, real = to, given, window.n, window.real
+def add_wave(fit: Fit, slot: int, amp: complex) -> None:
+    """Add amp times a waveform to the residual; only its real part if the samples are real."""
+    window = fit.window
+    samples, n, real = (fit.re, fit.im, fit.weight), window.n, window.real
     wave_re, wave_im, compact = window.wave_re[slot], window.wave_im[slot], window.compact[slot]
-    factor = amp * _factor(window, slot)
-    for group in range((n + LANES - 1) // LANES):
-        i, wave = LANES * group, _wave_at(wave_re, wave_im, compact, group)
-        if real:
-            store(to_re, i, n - i, load(re, i, n - i) + real_part(factor * wave))
-        else:
-            store_pairs(to_re, to_im, i, n - i, load_pairs(re, im, i, n - i) + factor * wave)
+    factor, whole = amp * _factor(window, slot), n // LANES
+    for group in range(whole):
+        _add_to_group(samples, LANES * group, LANES, real, factor, _wave_at(wave_re, wave_im, compact, group))
+    if n % LANES:
+        _add_to_group(
+            samples, LANES * whole, n % LANES, real, factor, _wave_at(wave_re, wave_im, compact, whole)
+        )
 
 
 @kernel
@@ -194,39 +223,63 @@ def measure(fit: Fit) -> None:
 
 
 @inlined
-def _project(fit: Fit, slot: int, real: bool, high: bool, out: Complexes) -> None:
+def _term(samples: Samples, i: int, count: int, real: bool, weighted: bool, wave: Pairs) -> Pairs:
+    """The conjugate of a projection's term, which leaves no sign to change for real samples."""
+    re, im, weight = samples
+    if real:
+        sample = load(re, i, count)
+        return wave * (sample * load(weight, i, count) if weighted else sample)
+    z = load_pairs(re, im, i, count)
+    return wave * conjugate(z * load(weight, i, count) if weighted else z)
+
+
+@inlined
+def _project(fit: Fit, slot: int, real: bool, compact: bool, top: int, out: Complexes) -> None:
+    """Each sum adds up the one before it, which takes no multiplication, and the moments follow from them.
+
+    A term m groups from the end counts C(m + k - 1, k) times in sum k. Times m, that is (k + 1) times its
+    count in sum k + 1, less k times that in sum k.
+    """
     window = fit.window
-    re, im, u, weight, weighted, n = fit.re, fit.im, window.u, fit.weight, fit.weighted, window.n
-    wave_re, wave_im, compact = window.wave_re[slot], window.wave_im[slot], window.compact[slot]
+    wave_re, wave_im, weighted, n = window.wave_re[slot], window.wave_im[slot], fit.weighted, window.n
+    samples, groups, step = (fit.re, fit.im, fit.weight), (n - 1) // LANES, 2.0 * LANES / n
     sum0 = sum1 = sum2 = sum3 = sum4 = everywhere(0.0j)
-    for group in range((n + LANES - 1) // LANES):
-        i, wave = LANES * group, conjugate(_wave_at(wave_re, wave_im, compact, group))
-        term, t = (
-            wave * load(re, i, n - i) if real else wave * load_pairs(re, im, i, n - i),
-            load(u, i, n - i),
+    for group in range(groups):
+        sum0 = sum0 + _term(
+            samples, LANES * group, LANES, real, weighted, _wave_at(wave_re, wave_im, compact, group)
         )
-        if weighted:
-            term = term * load(weight, i, n - i)
-        first = term * t
-        second = first * t
-        sum0, sum1, sum2 = sum0 + term, sum1 + first, sum2 + second
-        if high:
-            sum3, sum4 = sum3 + second * t, sum4 + second * (t * t)
-    factor = conjugate(_factor(window, slot))
-    out[0], out[1], out[2] = total(factor * sum0), total(factor * sum1), total(factor * sum2)
-    if high:
-        out[3], out[4] = total(factor * sum3), total(factor * sum4)
+        sum1 = sum1 + sum0
+        sum2 = sum2 + sum1
+        if top > 2:
+            sum3 = sum3 + sum2
+            sum4 = sum4 + sum3
+    last = LANES * groups
+    sum0 = sum0 + _term(samples, last, n - last, real, weighted, _wave_at(wave_re, wave_im, compact, groups))
+    factor, u = _factor(window, slot), load(window.u, 0, n) + groups * step
+    for m in range(top + 1):
+        out[m] = total(factor * sum0).conjugate()
+        sum0, sum1 = u * sum0 - step * sum1, (u + step) * sum1 - 2.0 * step * sum2
+        if top > 2:
+            sum2, sum3 = (
+                (u + 2.0 * step) * sum2 - 3.0 * step * sum3,
+                (u + 3.0 * step) * sum3 - 4.0 * step * sum4,
+            )
 
 
 @kernel
 def project(fit: Fit, slot: int, top: int, out: Complexes) -> None:
     """out[m] = sum of weight u^m residual conj(wave), for m = 0 to top, or 2 if more."""
+    real, compact = fit.window.real, fit.window.compact[slot]
     if top > 2:
-        _project(fit, slot, fit.window.real, True, out)
-    elif fit.window.real:
-        _project(fit, slot, True, False, out)
+        _project(fit, slot, real, compact, MAX_DEGREE, out)
+    elif real and compact:
+        _project(fit, slot, True, True, 2, out)
+    elif real:
+        _project(fit, slot, True, False, 2, out)
+    elif compact:
+        _project(fit, slot, False, True, 2, out)
     else:
-        _project(fit, slot, False, False, out)
+        _project(fit, slot, False, False, 2, out)
     fit.window.work += 1
 
 
