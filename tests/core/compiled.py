@@ -58,7 +58,7 @@ def spell_out(fit):
 
 @entry
 def subtract_first(fit):
-    waves.add_wave(fit, 0, -fit.lines[0].amp)
+    waves.add_wave(fit.window, (fit.re, fit.im), (fit.re, fit.im), 0, -fit.lines[0].amp)
     waves.measure(fit)
 
 

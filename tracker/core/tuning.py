@@ -135,13 +135,19 @@ LOOKS, GROWING_ROUNDS, PRUNING_ROUNDS = 4, 10, 20
 
 FFT_WORK, SURVEY_WORK, BANDS_WORK = 26, 12, 24
 COST_WORK, PATCH_WORK, STEP_WORK = 5, 3, 1
-"""Measured at N = 1024, where a pass takes 0.17 microseconds and an FFT unit is 30 of them."""
+"""What each is charged, at N = 1024. An FFT unit takes about as long as 30 passes and the steps between."""
 WORK_PER_WINDOW, WORK_PER_LINE = 30.0, 1.0
 """What a window adds to the savings, for moves that it could do without. A contest takes about 600."""
 REFUND = 0.9
 """The share of its work that a move gets back if it leaves only noise. All of it would set no bound."""
 PROBE_WORK = 200.0
 """What a periodic probe has when nothing is saved: enough to start one contest, or look under one band."""
+MOST_DOUBLINGS = 2
+"""Of the wait for a probe. Two save a tenth of the field recordings' cost, and a third only a hundredth."""
+NEWS_AFTER, NEWS_SHARE = 4.0, 0.9
+"""A track is a new tone once it has been on so long, for that share of its life. Few within a signal are."""
+OVERDRAFT, LONGEST_CONTEST = 800.0, 4000.0
+"""What a contest may take beyond the savings, and in all. Unbounded, one among FM's lines took 40,000."""
 MOST_SAVED = 12000.0
 """What quiet windows may save for a hard one, and what the first has. A hammer test takes 6,000."""
 SLIGHT_SHARE = 0.1
@@ -198,8 +204,10 @@ TAPERED_SHARE, TAPERED_DOF = 0.25, 0.9
 TAPER_DEPTH, TAPER_SHARE = 35.0, 0.1
 """It is used when this share of the floor lies so far under the mean. Without it, `rolloff` leaks to 23 dB
 under its passband, which is 19 dB under its mean; `ar1` reaches 13 dB."""
+NOISE_SHARE = 0.1
+"""The search turns to it at once if the lines so far leave this share of the energy. At 0.01, `fade` does."""
 TAPER_RELEASE, TAPER_HOLD = 0.75, 4.0
-"""The share of that depth, and the time, for which it stays on."""
+"""The share of TAPER_DEPTH, and the time, for which it stays on."""
 TIME_PARTS = 16
 EVEN_KURTOSIS, QUIET_PART = 1.38, 0.08
 """A residual is uneven with this many times Gaussian kurtosis, or a part this quiet beside the mean."""
@@ -262,8 +270,8 @@ GROUP_SIZE, LINKED_BINS = 9, 2.5
 JOINED_BINS, JOINED_WIDTHS, JOINED_DECAYS = 3.0, 2.0, 12.0
 """In a rough fit, loose lines move together within so many bins and half widths, and more of the widths of
 decays, whose skirts reach far. At 8 bins `dtmf` costs a sixth more."""
-MOST_SWEEPS = 8
-"""A bound on settling: so many refinements for each line."""
+MOST_SWEEPS, HURRIED_SWEEPS = 8, 2
+"""Bounds on settling: refinements for each line, and how often it may be in one beyond the work limit."""
 TAPER_REACH = 5.7
 """Beyond this the taper's edges, an eighth of the window each, cut the leak by the distance to the fourth."""
 CROSSTALK = 0.4

@@ -9,7 +9,7 @@ from tracker.core.families.baseband import Baseband, demodulate, leakage, put_ba
 from tracker.core.families.memory import NONE, Families, Family, reach_to
 from tracker.core.families.phase import TERM_PER_DRIFT, fit_phase, is_partial
 from tracker.core.jit.compile import inlined, kernel
-from tracker.core.noise.floor import noise_at, significance
+from tracker.core.noise.floor import is_white, noise_at, significance
 from tracker.core.noise.spectrum import Spectrum, point_of
 from tracker.core.search.detector import Detector
 from tracker.core.solver.model import Fit, Line, append, is_full, nearest_line, norm
@@ -101,7 +101,7 @@ def _measure_noise(baseband: Baseband, detector: Detector, family: Family) -> No
         )
         member.values = min(int(abs(family.freq) - 2.0 * clear) + 1, tuning.NOISE_BINS)
         member.between = _noise_between(detector.spectrum, freq, clear, member.values)
-    unlike = tuning.UNLIKE_FLOOR if floor.flat and not floor.surprised else 1.0
+    unlike = tuning.UNLIKE_FLOOR if is_white(floor) else 1.0
     for number in range(
         baseband.first, baseband.last + 1 if abs(family.freq) > 2.0 * tuning.CLEAR_BINS else 0
     ):
@@ -196,7 +196,7 @@ def measure_members(baseband: Baseband, detector: Detector, index: int) -> float
             member.seen * member.noise / (member.noise + leaked),
             member.noise + leaked,
         )
-        line = fit.lines[slot.line]
+        line = fit.lines[max(slot.line, 0)]
         is_grouped = family.grouped and slot.line != NONE and line.energy > tuning.ECHO * line.floor
         if slot.on and not is_grouped:
             shown = presence(min(slot.strength, tuning.ECHO), member.seen)

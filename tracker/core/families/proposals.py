@@ -40,9 +40,11 @@ def probe(families: Families, fit: Fit, turn: int) -> bool:
             families, fit.lines[k]
         ):
             best = k
+    if best == NONE:
+        return False
     line, number = fit.lines[best], tuning.PROBED_NUMBERS[turn % len(tuning.PROBED_NUMBERS)]
     freq = (line.freq + families.origin) / number
-    index = open_family(families) if best != NONE and abs(freq) > tuning.LOWEST_FUNDAMENTAL else 0
+    index = open_family(families) if abs(freq) > tuning.LOWEST_FUNDAMENTAL else 0
     if index:
         family = families.rows[index]
         renumber(families, index, freq, number)
@@ -54,7 +56,7 @@ def probe(families: Families, fit: Fit, turn: int) -> bool:
             track = families.tracks.rows[line.track]
             family.drift, track.family, track.harmonic = track.drift / number, index, number
         families.saved_work -= tuning.PROBE_COST * families.unit
-    return best != NONE
+    return True
 
 
 @kernel

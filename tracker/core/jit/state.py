@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import numba
 import numpy as np
 from llvmlite import ir
+from numba import mviewbuf  # type: ignore[attr-defined]
 from numba.core import cgutils, types
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
@@ -43,6 +44,11 @@ _WORD = ir.IntType(64)
 _SCALARS = {int: types.int64, float: types.float64, complex: types.complex128, bool: types.boolean}
 
 
+def _address_of(array: np.ndarray) -> int:
+    """`array.ctypes.data`, which takes several times longer, and a tracker has hundreds of arrays."""
+    return int(mviewbuf.memoryview_get_buffer(array, True))
+
+
 def aligned_rows(count: int, length: int, dtype: type = np.float64) -> np.ndarray:
     """Rows of zeros that each start on a cache line, and have at least `length` items.
 
@@ -53,7 +59,7 @@ def aligned_rows(count: int, length: int, dtype: type = np.float64) -> np.ndarra
     per_line = _LINE_BYTES // size
     width = (-(-length // per_line) | 1) * per_line
     memory: np.ndarray = np.zeros(count * width + per_line, dtype)
-    start = -memory.__array_interface__["data"][0] // size % per_line
+    start = -_address_of(memory) // size % per_line
     return memory[start : start + count * width].reshape(count, width)
 
 
@@ -84,7 +90,7 @@ class State:
         self._slots = np.zeros((len(self._numba_type_.fields), _SLOT_WORDS), np.int64)
         self._memory = self._slots.data
         self._owned: dict[int, Any] = {}
-        self._address = self._slots.ctypes.data
+        self._address = _address_of(self._slots)
         for name, value in fields.items():
             setattr(self, name, value)
 
@@ -105,14 +111,19 @@ def _field(slot: int, hint: Any) -> property:
             lambda state, value: layout.pack_into(state._memory, offset, value),
         )
 
-    def write(state: State, value: Any) -> None:
-        if isinstance(value, State):
-            words = [value._address]
-        elif (value.dtype, value.ndim) == hint.__metadata__ and value.flags.c_contiguous:
-            words = [value.ctypes.data, *value.shape]
-        else:
+    def write_state(state: State, value: State) -> None:
+        _WORDS[1].pack_into(state._memory, offset, value._address)
+        state._owned[slot] = value
+
+    if typing.get_origin(hint) is not Annotated:
+        return property(lambda state: state._owned[slot], write_state)
+    dtype, ndim = np.dtype(hint.__metadata__[0]), hint.__metadata__[1]
+    pack = _WORDS[1 + ndim].pack_into
+
+    def write(state: State, value: np.ndarray) -> None:
+        if not (value.dtype == dtype and value.ndim == ndim and value.flags.c_contiguous):
             raise TypeError(f"expected a contiguous {hint}")
-        _WORDS[len(words)].pack_into(state._memory, offset, *words)
+        pack(state._memory, offset, _address_of(value), *value.shape)
         state._owned[slot] = uncompiled.with_rows(value) if uncompiled.ACTIVE else value
 
     return property(lambda state: state._owned[slot], write)

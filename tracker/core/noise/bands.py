@@ -314,7 +314,7 @@ def divide(bands: Bands, cells: int, cell_dof: float, averaged: bool) -> float:
     _find_least_costs(bands, steps, cell_dof, entry)
     stop, is_band, most = steps, in_band[steps] < on_floor[steps], 0.0
     while stop:
-        kind, least = -1, np.inf
+        kind, least = 0 if is_band else -1, np.inf
         for other in range(kinds if is_band else 0):
             cost = _band_cost(bands, other, stop)
             kind, least = (other, cost) if cost < least else (kind, least)

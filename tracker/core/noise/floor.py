@@ -185,7 +185,8 @@ def survey(floor: Floor, fit: Fit) -> None:
     fit.window.work += SURVEY_WORK * cells // fit.window.n
     change = bands.power_sums[steps] / bands.room_sums[steps]
     floor.dof = bands.room_sums[steps] * floor.cell_dof
-    if floor.surprised or may_hold_bands(bands, steps, change, floor.cell_dof):
+    floor.surprised = may_hold_bands(bands, steps, change, floor.cell_dof)
+    if floor.surprised:
         fit.window.work += BANDS_WORK * cells // fit.window.n
         one_level = floor.dof * (math.log(change) + 1.0)
         floor.surprised = divide(bands, cells, floor.cell_dof, False) < one_level - _LOG_ERROR * floor.dof
@@ -195,6 +196,11 @@ def survey(floor: Floor, fit: Fit) -> None:
         for cell in range(cells):
             levels[cell] /= change
     floor.level *= change
+
+
+@inlined
+def is_white(floor: Floor) -> bool:
+    return floor.flat and not floor.surprised
 
 
 @inlined
@@ -244,7 +250,7 @@ def significance(energy: float, noise: float, dof: float) -> float:
 @kernel
 def colour(floor: Floor) -> float:
     """ln(arithmetic mean / geometric mean) of the noise over frequency: 0 if it is white."""
-    if floor.flat and not floor.surprised:
+    if is_white(floor):
         return 0.0
     total = logs = count = 0.0
     shape, levels, surprised = floor.shape, floor.bands.level, floor.surprised
@@ -257,7 +263,7 @@ def colour(floor: Floor) -> float:
 @kernel
 def deep_share(floor: Floor, depth: float) -> float:
     """The share of the spectrum whose noise lies this many times under the mean."""
-    if floor.flat and not floor.surprised:
+    if is_white(floor):
         return 0.0
     total, deep, shape, levels, surprised = 0.0, 0, floor.shape, floor.bands.level, floor.surprised
     for cell in range(len(shape)):

@@ -65,6 +65,7 @@ def fast_size(least: int) -> int:
     return min(odd << max(0, math.ceil(math.log2(least / odd))) for odd in _ODD_FACTORS)
 
 
+@functools.lru_cache(maxsize=8)
 def hann(n: int) -> np.ndarray:
     return np.sin(np.pi * (np.arange(n) + 0.5) / n) ** 2
 

@@ -6,9 +6,10 @@ import math
 import numpy as np
 
 from tracker.core.jit.compile import inlined, kernel
+from tracker.core.jit.lanes import LANES, everywhere, load_pairs, store_pairs, total
 from tracker.core.jit.state import Floats, State
 from tracker.core.noise.fourier import Fourier, fast_size, new_fourier, run_fourier, write_powers
-from tracker.core.solver.model import Fit, Line, Window, distance, greatest, norm
+from tracker.core.solver.model import NODES, Fit, Line, Window, distance, greatest, norm
 from tracker.core.solver.waves import cis, shaped_wave
 from tracker.core.tuning import (
     FFT_WORK,
@@ -82,15 +83,21 @@ def patch(spectrum: Spectrum, fit: Fit, line: Line, sign: float) -> None:
     shaped_wave(re, im, nodes, line)
     amp = sign * fit.kept * (0.5 if window.real else 1.0) * line.amp
     middle, reach = int(np.rint(line.freq * spectrum.per_bin)), int((NEAR_BINS - 1.0) * spectrum.per_bin)
+    turn_re, turn_im, first = window.scratch_re, window.scratch_im, (middle - reach) / spectrum.per_bin
+    for i in range(len(nodes)):
+        z = weights[i] * complex(re[i], im[i]) * cis(-0.5 * first * nodes[i])
+        re[i], im[i] = z.real, z.imag
+    for i in range(len(nodes)):
+        z = cis(-0.5 / spectrum.per_bin * nodes[i])
+        turn_re[i], turn_im[i] = z.real, z.imag
     for unwrapped in range(middle - reach, middle + reach + 1):
-        freq, a, b = unwrapped / spectrum.per_bin, 0.0, 0.0
-        for i in range(len(nodes)):
-            z = weights[i] * complex(re[i], im[i]) * cis(-0.5 * freq * nodes[i])
-            a, b = a + z.real, b + z.imag
+        freq, sums = unwrapped / spectrum.per_bin, everywhere(0.0j)
+        for i in range(0, NODES, LANES):
+            terms = load_pairs(re, im, i, LANES)
+            store_pairs(re, im, i, LANES, terms * load_pairs(turn_re, turn_im, i, LANES))
+            sums = sums + terms
         point = wrap_point(spectrum, unwrapped)
-        value = _value_at(spectrum, point) + amp * complex(a, b) * cis(
-            -0.5 * freq * (window.n - 1) / window.n
-        )
+        value = _value_at(spectrum, point) + amp * total(sums) * cis(-0.5 * freq * (window.n - 1) / window.n)
         fourier.re[point], fourier.im[point] = value.real / fourier.unit, value.imag / fourier.unit
         spectrum.power[point + 1] = scale * norm(value)
     _fill_spares(spectrum)

@@ -7,7 +7,7 @@ import numpy as np
 from tracker.core.jit.compile import kernel
 from tracker.core.noise.floor import degrees_taken
 from tracker.core.noise.spectrum import Spectrum, energy_near, strongest, transform
-from tracker.core.search.budget import has_work_left, refund
+from tracker.core.search.budget import contest_work, has_work_left, refund
 from tracker.core.search.cost import cost, focus, gate_price, term_energy, term_price
 from tracker.core.search.detector import Detector, refresh, usual_noise
 from tracker.core.search.keying import key
@@ -25,6 +25,7 @@ from tracker.core.solver.model import (
     is_confined,
     is_full,
     is_steady,
+    must_stop,
     nearest_line,
     set_degrees,
 )
@@ -218,6 +219,8 @@ def _split(detector: Detector, host: int, noise: float, most: int) -> bool:
             fit.lines[k].terms[1], fit.lines[k].amp = fit.lines[host].terms[1].real, 0.0
         settle(fit)
         accepted |= _offer(detector)
+        if must_stop(fit.window):
+            break
     return accepted
 
 
@@ -244,6 +247,7 @@ def _open(detector: Detector, host: int, noise: float) -> None:
     focus(detector, line.freq, COSTED_BINS + 2.0 * NEAR_BINS * half_width(line))
     copy_fit(detector.best, fit)
     detector.least_cost, detector.improved = np.nan, False
+    fit.window.work_stop = fit.window.work + contest_work(detector)
     fit.far_rss = fit.rss - energy_near(detector.spectrum, line.freq, NEAR_BINS + 2.0 * decay_width(line))
     detector.best.tolerance, fit.tolerance, line.floor = fit.tolerance, ROUGH_TOLERANCE, noise
 
@@ -252,7 +256,7 @@ def _open(detector: Detector, host: int, noise: float) -> None:
 def _close(detector: Detector) -> bool:
     fit = detector.fit
     copy_fit(fit, detector.best)
-    fit.far_rss, fit.tolerance = np.inf, detector.best.tolerance
+    fit.far_rss, fit.tolerance, fit.window.work_stop = np.inf, detector.best.tolerance, np.inf
     detector.stale |= detector.improved
     detector.surveyed &= not detector.improved
     return detector.improved
@@ -301,7 +305,8 @@ def _contest(detector: Detector, host: int) -> bool:
             # No move could undercut a gate or a drift that leaves nothing.
             plain = move != _SPLIT and line.envelope_degree == 0 and line.phase_degree <= 2
             final = won and plain and line.track >= 0 and (merged or not rivals)
-            if final and not _is_unexplained(detector, detector.trial_spectrum, line, noise):
+            final = final and not _is_unexplained(detector, detector.trial_spectrum, line, noise)
+            if final or must_stop(fit.window):
                 return _close(detector)
     return _close(detector)
 

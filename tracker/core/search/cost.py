@@ -22,6 +22,7 @@ from tracker.core.noise.floor import (
     clear_noise,
     degrees_taken,
     footprint,
+    is_white,
     noise_at,
     rise_beside,
     significance,
@@ -182,7 +183,7 @@ def line_price(detector: Detector, fit: Fit, k: int, noise: float, misfit: float
     if is_mode and is_in_skirts(fit, line.freq, line.energy / (1.0 + np.pi * width), line.energy):
         return FORBIDDEN, FORBIDDEN
     threshold = place = detector.threshold
-    if detector.floor.surprised or not detector.floor.flat:
+    if not is_white(detector.floor):
         threshold = place = threshold + RUMBLE_PRICE * max(1.0 - abs(line.freq) / RUMBLE_BINS, 0.0)
     rumble = place - detector.threshold
     sideband = False

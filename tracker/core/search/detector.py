@@ -40,6 +40,8 @@ class Detector(State):
     # Carried from window to window.
     saved_work: float
     """For moves that a window could do without. Within a window, `work` counts against it."""
+    failed_probes: int
+    """In a row."""
     last_level: float
     taper_for: float
     """Time left for which to keep the taper on."""
@@ -51,6 +53,8 @@ class Detector(State):
     # The present window.
     hurried: bool
     """It began with no work to spare, so what it must do is not charged."""
+    on_loan: bool
+    """It is a probe that the savings could not pay for."""
     put_by: float
     """Savings that it may not spend."""
     uneven: bool
@@ -110,7 +114,7 @@ def new_detector(window: Window, warm_start: bool) -> Detector:
 def reset_detector(detector: Detector) -> None:
     detector.faint[:] = detector.taper_for = detector.last_level = 0.0
     detector.faint_for[:] = 0.0
-    detector.saved_work = MOST_SAVED
+    detector.saved_work, detector.failed_probes = MOST_SAVED, 0
     reset_floor(detector.floor)
 
 

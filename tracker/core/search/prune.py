@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from tracker.core.jit.compile import kernel
+from tracker.core.noise.floor import is_white
 from tracker.core.search.budget import has_work_left
 from tracker.core.search.contest import trim
 from tracker.core.search.cost import cost, focus, is_impossible, line_price
@@ -128,9 +129,7 @@ def _dissolve_crowds(detector: Detector) -> None:
         if line.judged:
             continue
         size = _gather_crowd(detector, first)
-        if size == 1 and (
-            line.energy > BEYOND_DOUBT * line.floor or (detector.floor.flat and not detector.floor.surprised)
-        ):
+        if size == 1 and (line.energy > BEYOND_DOUBT * line.floor or (is_white(detector.floor))):
             continue
         least, best, kept = cost(detector, fit, detector.spectrum), size, 0
         while kept < size:

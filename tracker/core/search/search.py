@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tracker.core.jit.compile import kernel
-from tracker.core.noise.floor import deep_share
+from tracker.core.noise.floor import deep_share, is_white
 from tracker.core.noise.learning import learn
 from tracker.core.noise.weights import survives_taper, taper
 from tracker.core.search.budget import (
@@ -24,7 +24,7 @@ from tracker.core.search.look import look
 from tracker.core.search.peaks import add_peaks
 from tracker.core.search.priors import carry_over, recall
 from tracker.core.search.prune import drop_unprofitable, prune
-from tracker.core.solver.edit import lift, settle
+from tracker.core.solver.edit import is_all_placed, lift, settle
 from tracker.core.solver.model import fill, make_steady, reset_fit
 from tracker.core.tracks.association import match
 from tracker.core.tuning import (
@@ -33,9 +33,9 @@ from tracker.core.tuning import (
     GROWING_ROUNDS,
     HOPELESS,
     LEVEL_JUMP,
+    NOISE_SHARE,
     OFF_ZERO,
     ON_NYQUIST,
-    PROBE_EVERY,
     PRUNING_ROUNDS,
     RECALL,
     TAPER_DEPTH,
@@ -44,6 +44,13 @@ from tracker.core.tuning import (
     TAPER_SHARE,
     UNVEILING,
 )
+
+
+@kernel
+def _needs_taper(detector: Detector) -> bool:
+    fit = detector.fit
+    depth = TAPER_DEPTH * (TAPER_RELEASE if fit.tapered else 1.0)
+    return deep_share(detector.floor, depth) > TAPER_SHARE and (fit.tapered or survives_taper(fit))
 
 
 @kernel
@@ -68,7 +75,8 @@ def _grow(detector: Detector) -> None:
             match(detector.tracks, fit)
         if added or dropped:
             look(detector)
-        if last:
+        # Until the taper is on, further lines would only fit what loud noise leaks.
+        if last or (not fit.tapered and fit.rss > NOISE_SHARE * fit.window.energy and _needs_taper(detector)):
             break
 
 
@@ -82,7 +90,11 @@ def _cut_back(detector: Detector) -> None:
         match(detector.tracks, fit)
         if not has_work_left(detector):
             break
-    drop_unprofitable(detector, np.inf)
+    for _ in range(PRUNING_ROUNDS):
+        drop_unprofitable(detector, np.inf)
+        if is_all_placed(fit):
+            return
+        look(detector)  # a line that has lost its shape must not keep that shape's significance
 
 
 @kernel
@@ -95,7 +107,7 @@ def _search(detector: Detector) -> None:
     credit = work_left(detector)
     _grow(detector)
     _cut_back(detector)
-    if detector.floor.flat and not detector.floor.surprised:  # nor was it wasted, if only white noise is left
+    if is_white(detector.floor):  # nor was it wasted, if only white noise is left
         detector.saved_work = credit + fit.window.work
 
 
@@ -127,8 +139,7 @@ def detect(detector: Detector, index: int, on_air: bool) -> None:
     fit, floor, tracks = detector.fit, detector.floor, detector.tracks
     reset_fit(fit)
     floor.least = fit.window.least_energy / detector.threshold
-    probe_due = index % int(PROBE_EVERY / min(tracks.elapsed, 1.0)) == 0
-    open_account(detector, probe_due, on_air)
+    probe_due = open_account(detector, index, on_air)
     fit.local_noise = True
     fit.tolerance = fineness(detector, floor.age < DOUBTED_FOR, tracks.count)
     due = not floor.flat and (floor.age < DOUBTED_FOR or probe_due)
@@ -139,8 +150,7 @@ def detect(detector: Detector, index: int, on_air: bool) -> None:
         taper(fit)
     carry_over(detector)
     _search(detector)
-    depth = TAPER_DEPTH * (TAPER_RELEASE if fit.tapered else 1.0)
-    if deep_share(floor, depth) > TAPER_SHARE and (fit.tapered or survives_taper(fit)):
+    if _needs_taper(detector):
         detector.taper_for = max(TAPER_HOLD, 2.0 * tracks.elapsed)
         if not fit.tapered:
             taper(fit)

@@ -10,6 +10,7 @@ import numpy as np
 
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import Floats, Floats2D, Ints, State, clear_row
+from tracker.core.noise.spectrum import count_above
 from tracker.core.signals.background import Background, excess, key_clicks, old_lines
 from tracker.core.signals.spectrogram import Spectrogram, past, share_edges, total
 from tracker.core.tuning import (
@@ -184,19 +185,30 @@ def _feed(bursts: Bursts, index: int, start: int, stop: int) -> None:
             spectrum[i] += share * power[i]
 
 
+@inlined
+def _mark_sums(marks: Ints, ratio: Floats, width: int, limit: float) -> bool:
+    found = False
+    for start in range(0, len(ratio) - width + 1, (width + 1) // 2):
+        whole = 0.0
+        for b in range(width):
+            whole += ratio[start + b]
+        for b in range(width if whole > width * limit else 0):
+            marks[start + b], found = _SEED, True
+    return found
+
+
 @kernel
 def _mark_seeds(bursts: Bursts) -> bool:
     """Mark the blocks of each sum that noise would not reach. Return whether there is any."""
-    ratio, marks, found = bursts.background.ratio[: bursts.gram.blocks], bursts.marks, False
-    over = 0
-    for b in range(len(ratio)):
-        over += ratio[b] > SEED_TESTS[-1][1]
+    ratio, marks = bursts.background.ratio[: bursts.gram.blocks], bursts.marks
     marks[:] = 0
-    for width, limit in SEED_TESTS:
-        for start in range(0, len(ratio) - width + 1 if over else 0, (width + 1) // 2):
-            if total(ratio[start : start + width]) > width * limit:
-                marks[start : start + width] = _SEED
-                found = True
+    if not count_above(ratio, SEED_TESTS[-1][1]):
+        return False
+    found = _mark_sums(
+        marks, ratio, SEED_TESTS[0][0], SEED_TESTS[0][1]
+    )  # in turn, so that widths are constants
+    found |= _mark_sums(marks, ratio, SEED_TESTS[1][0], SEED_TESTS[1][1])
+    found |= _mark_sums(marks, ratio, SEED_TESTS[2][0], SEED_TESTS[2][1])
     return found
 
 

@@ -9,12 +9,25 @@ import numpy as np
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import copy_row
 from tracker.core.solver.gram import decay_width, half_width
-from tracker.core.solver.model import Fit, Line, Window, append, distance, fill, fold, greatest, norm
+from tracker.core.solver.model import (
+    Fit,
+    Line,
+    Window,
+    append,
+    distance,
+    fill,
+    fold,
+    greatest,
+    is_hurried,
+    must_stop,
+    norm,
+)
 from tracker.core.solver.newton import refine, tolerance
 from tracker.core.solver.waves import add_wave, make_wave, measure, project
 from tracker.core.tuning import (
     CROSSTALK,
     GROUP_SIZE,
+    HURRIED_SWEEPS,
     JOINED_BINS,
     JOINED_DECAYS,
     JOINED_WIDTHS,
@@ -56,7 +69,7 @@ def _disturb(fit: Fit, k: int, energy: float) -> None:
 def _add_to_residual(fit: Fit, k: int, sign: float) -> None:
     line = fit.lines[k]
     make_wave(fit.window, line, 0)
-    add_wave(fit, 0, sign * line.amp)
+    add_wave(fit.window, (fit.re, fit.im), (fit.re, fit.im), 0, sign * line.amp)
     line.placed = sign < 0.0
 
 
@@ -70,15 +83,22 @@ def lift(fit: Fit, k: int) -> None:
 
 
 @kernel
+def is_all_placed(fit: Fit) -> bool:
+    placed = True
+    for k in range(fit.count):
+        placed &= fit.lines[k].placed
+    return placed
+
+
+@kernel
 def place_all(fit: Fit) -> None:
     """Take any lifted lines out of the residual as they are."""
-    lifted = False
+    if is_all_placed(fit):
+        return
     for k in range(fit.count):
         if not fit.lines[k].placed:
             _add_to_residual(fit, k, -1.0)
-            lifted = True
-    if lifted:
-        measure(fit)
+    measure(fit)
 
 
 @kernel
@@ -105,7 +125,7 @@ def add(fit: Fit, freq: float) -> int:
     halved = window.real and distance(window, freq, -freq) > 1.0
     line.amp = window.projections[0, 0] * ((2.0 if halved else 1.0) / weight)
     line.energy = norm(line.amp) * weight * (0.5 if halved else 1.0)
-    add_wave(fit, 0, -line.amp)
+    add_wave(window, (fit.re, fit.im), (fit.re, fit.im), 0, -line.amp)
     line.placed = True
     measure(fit)
     _disturb(fit, k, line.energy)
@@ -141,14 +161,14 @@ def _gather(window: Window, count: int, first: int, within: float) -> int:
     gap, freqs, reaches = window.gap[:count], window.freqs, window.reaches
     slacks, strictness = window.slacks, window.strictness
     fill(gap, np.inf)
-    size, newest, n = 0, first, float(window.n)
+    size, newest = 0, first
     while newest >= 0 and size < len(window.members):
         window.members[size] = newest
         size += 1
         gap[newest], wanted = -1.0, 0
         freq, reach = freqs[newest], within + reaches[newest] if size < GROUP_SIZE else -np.inf
         for k in range(count):
-            apart = _apart(freqs[k], freq, n)
+            apart = distance(window, freqs[k], freq)
             joins = (apart < LINKED_BINS) | ((apart < reach + reaches[k]) & (slacks[k] * strictness[k] > 1.0))
             gap[k] = min(gap[k], apart if joins else np.inf)
             wanted += (gap[k] >= 0.0) & (gap[k] < (np.inf if size < GROUP_SIZE else LINKED_BINS))
@@ -159,36 +179,33 @@ def _gather(window: Window, count: int, first: int, within: float) -> int:
     return size
 
 
-@inlined
-def _apart(freq: float, other: float, n: float) -> float:
-    """`distance` without a branch, so that it vectorises."""
-    difference = freq - other
-    return abs(difference - n * np.rint(difference * (1.0 / n)))
-
-
 @kernel
 def settle(fit: Fit) -> None:
-    """Refine until no line has slack."""
-    window, count = fit.window, fit.count
-    freqs, slacks, n = window.freqs, window.slacks, float(window.n)
+    """Refine until no line has slack, or the work runs out."""
+    window, count, refined = fit.window, fit.count, 0
+    freqs, slacks = window.freqs, window.slacks
     within = np.inf if fit.tolerance <= TOLERANCE else JOINED_BINS  # a fine fit feels even distant lines
     for k in range(count):
         _note(fit, k)
     for turn in range(MOST_SWEEPS * count):
         loosest = _loosest(window, count)
-        if loosest < 0:
+        is_cut_short = (turn > 0 and must_stop(window)) or (
+            refined > HURRIED_SWEEPS * count and is_hurried(window)
+        )
+        if loosest < 0 or is_cut_short:
             break
         size = _gather(window, count, loosest, within)
         if turn == 0 and size < count:
             place_all(fit)
         rss = fit.rss
         refine(fit, size)
+        refined += size
         for member in range(size if size < count else 0):
             line = fit.lines[window.members[member]]
             spread = abs(rss - fit.rss) / size * (1.0 + 2.0 * half_width(line))
             freq, tapered = line.freq, _is_tapered(fit, line)
             for k in range(count):
-                slacks[k] += spread * _crosstalk(_apart(freqs[k], freq, n), tapered)
+                slacks[k] += spread * _crosstalk(distance(window, freqs[k], freq), tapered)
         for member in range(size):
             _note(fit, window.members[member])
     for k in range(count):

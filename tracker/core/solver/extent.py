@@ -5,7 +5,7 @@ import math
 
 from tracker.core.jit.compile import kernel
 from tracker.core.solver.model import LEGENDRE, MAX_DEGREE, Fit, Line, Window, is_steady, norm, polynomial
-from tracker.core.solver.waves import make_wave, spell_out
+from tracker.core.solver.waves import make_wave
 from tracker.core.tuning import MOST_HEIGHT, ON_POWER, TINY
 
 
@@ -100,13 +100,19 @@ def is_too_high(window: Window, line: Line) -> bool:
 def loudness(fit: Fit, line: Line) -> float:
     """The residual's power under the line's envelope, over its mean power; at least 1."""
     window = fit.window
-    make_wave(window, line, 0)
-    spell_out(window, 0)
-    wave_re, wave_im, weighted = window.wave_re[0], window.wave_im[0], fit.weighted
+    if line.envelope_degree:
+        make_wave(window, line, 0)
     under = envelope = 0.0
-    for i in range(window.n):
-        square = (wave_re[i] ** 2 + wave_im[i] ** 2) * (fit.weight[i] if weighted else 1.0)
-        under += square * (fit.re[i] ** 2 + fit.im[i] ** 2)
-        envelope += square
+    for segment in range(max(line.segments, 1)):
+        start, stop = (line.edge[segment], line.edge[segment + 1]) if line.segments else (0, window.n)
+        level, shaped = norm(line.level[segment]) if line.segments else 1.0, line.envelope_degree > 0
+        re, im, weight, weighted = fit.re[start:stop], fit.im[start:], fit.weight[start:], fit.weighted
+        wave_re, wave_im = window.wave_re[0, start:], window.wave_im[0, start:]
+        for i in range(len(re) if level else 0):
+            square = (wave_re[i] ** 2 + wave_im[i] ** 2 if shaped else level) * (
+                weight[i] if weighted else 1.0
+            )
+            under += square * (re[i] ** 2 + im[i] ** 2)
+            envelope += square
     mean = fit.rss / (fit.kept * window.power_sums[int(fit.tapered), 0])
     return max(1.0, under / max(envelope * mean, TINY))

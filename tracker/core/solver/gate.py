@@ -106,7 +106,7 @@ def _find_edges(window: Window, line: Line, price: float) -> None:
     """Find the path through sums of the samples' gains, and then move each edge to its best sample."""
     gain, stride = window.scratch_im, max(window.n // PATH_STEPS, 1)
     steps = window.n // stride
-    sums, lead = window.step_sums[:steps], window.scratch_re
+    sums, lead = window.base_re[:steps], window.scratch_re
     fill(sums, 0.0)
     for offset in range(stride):
         for i in range(steps):

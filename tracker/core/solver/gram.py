@@ -19,6 +19,7 @@ from tracker.core.solver.model import (
     Window,
     drift,
     is_steady,
+    norm,
     offset_between,
 )
 from tracker.core.solver.waves import PART_SEED, WHOLE_SEED, products, seed, shaped_wave, spell_out
@@ -97,14 +98,26 @@ def _has_nodes(fit: Fit) -> bool:
 
 
 @kernel
-def _sample_at_nodes(fit: Fit, size: int) -> None:
-    window, steady = fit.window, True
-    for k in range(size):
-        steady &= is_steady(fit.lines[window.members[k]])
-    for k in range(0 if steady or not _has_nodes(fit) else size):
+def _sample_at_nodes(fit: Fit, k: int) -> None:
+    window = fit.window
+    if not window.at_nodes[k]:
         shaped_wave(
             window.node_re[k], window.node_im[k], window.nodes[int(fit.tapered)], fit.lines[window.members[k]]
         )
+    window.at_nodes[k] = True
+
+
+@kernel
+def _gated_powers(window: Window, line: Line, top: int, out: Complexes) -> None:
+    """Sums of u^m |gate|^2, as integrals."""
+    for m in range(top + 1):
+        out[m] = 0.0
+    for i in range(line.segments):
+        start, stop = 2.0 * line.edge[i] / window.n - 1.0, 2.0 * line.edge[i + 1] / window.n - 1.0
+        low = high = 0.5 * window.n * norm(line.level[i])
+        for m in range(top + 1):
+            low, high = low * start, high * stop
+            out[m] += (high - low) / (m + 1)
 
 
 @inlined
@@ -115,9 +128,12 @@ def _products(fit: Fit, k: int, other: int, mirror: bool) -> None:
     out = window.gram[int(mirror)]
     top = top_degree(first) + top_degree(second)
     spacing = second.freq + first.freq if mirror else second.freq - first.freq
-    if k == other and not mirror and first.envelope_degree == 0 and first.segments == 0:
+    is_own_power = k == other and not mirror and first.envelope_degree == 0
+    if is_own_power and first.segments == 0:
         for m in range(top + 1):
             out[m] = window.power_sums[int(fit.tapered), m]
+    elif is_own_power and not fit.weighted:
+        _gated_powers(window, first, top, out)
     elif is_steady(first) and is_steady(second):
         if fit.tapered or abs(offset_between(window, spacing, 0.0)) < _SERIES_BELOW:
             _tabulated(window, spacing, fit.tapered, out)
@@ -132,6 +148,8 @@ def _products(fit: Fit, k: int, other: int, mirror: bool) -> None:
         smooth = abs(spacing) + half_width(first) + half_width(second) < _NODE_BINS
         if smooth and _has_nodes(fit) and first.segments + second.segments == 0:
             nodes, weight = window.nodes[int(fit.tapered)], window.node_weights[int(fit.tapered)]
+            _sample_at_nodes(fit, k)
+            _sample_at_nodes(fit, other)
             products(window, window.node_re, window.node_im, nodes, weight, k, other, mirror, top)
         else:
             spell_out(window, k)
@@ -203,11 +221,10 @@ def gauss_newton(fit: Fit, size: int, linear: bool) -> None:
     window = fit.window
     hessian, degree, direction = window.hessian, window.degree, window.direction
     direct, mirrored, real = window.gram[0], window.gram[1], window.real
-    _sample_at_nodes(fit, size)
     window.work += size * (size + 1) // 4
     start_k = 2 * size
     for k in range(size):
-        own_k = own_parameters(fit, k, linear)
+        own_k, window.at_nodes[k] = own_parameters(fit, k, linear), False
         start_other = 2 * size
         for other in range(k + 1):
             own_other = own_parameters(fit, other, linear)

@@ -96,6 +96,7 @@ class Window(State):
     """The samples being fitted, and the scratch space that all fits of them share."""
 
     n: int
+    per_n: float
     real: bool
     re: Floats
     im: Floats
@@ -124,7 +125,8 @@ class Window(State):
     work: int
     """Passes over the samples so far, to bound the cost of a window."""
     work_limit: float
-    """Beyond this, refining takes only a few steps."""
+    work_stop: float
+    """Beyond the first, refining takes only a few steps. Beyond the second, a fit is left as it is."""
 
     members: Ints
     """The group of lines being refined."""
@@ -142,15 +144,17 @@ class Window(State):
     wave_im: Floats2D
     node_re: Floats2D
     node_im: Floats2D
-    """The members' waveforms at the nodes."""
+    at_nodes: Annotated[np.ndarray, np.bool_, 1]
+    """The members' waveforms at the nodes, and whether they have been made for the present matrix."""
     compact: Annotated[np.ndarray, np.bool_, 1]
     """Whether a member's wave has one value for each group of samples: see waves.py."""
     seed_re: Floats2D
     seed_im: Floats2D
     """[member, SEEDS]"""
-    taken: Complexes
-    """The amplitude at which each member's wave is out of the residual."""
-    step_sums: Floats
+    base_re: Floats
+    base_im: Floats
+    lifted: bool
+    """Whether `base` holds the residual with the members put back. A wild step would spoil a running sum."""
     scratch_re: Floats
     scratch_im: Floats
     projections: Complexes2D
@@ -227,7 +231,7 @@ def _tapered_rule() -> tuple[np.ndarray, np.ndarray]:
 
 
 def new_window(n: int, real: bool, capacity: int) -> Window:
-    u, taper, re, im, step_sums, scratch_re, scratch_im = aligned(7, n)
+    u, taper, re, im, base_re, base_im, scratch_re, scratch_im = aligned(8, n)
     u[:] = _times(n)
     taper[:] = _tukey(u)
     power_sums, term = np.zeros((2, 2 * MAX_DEGREE + 1)), np.ones(n)
@@ -246,6 +250,7 @@ def new_window(n: int, real: bool, capacity: int) -> Window:
         node_re=aligned_rows(group, NODES),
         node_im=aligned_rows(group, NODES),
         n=n,
+        per_n=1 / n,
         real=real,
         re=re,
         im=im,
@@ -253,6 +258,7 @@ def new_window(n: int, real: bool, capacity: int) -> Window:
         least_pivot=RIDGE,
         present=np.ones(n),
         work_limit=np.inf,
+        work_stop=np.inf,
         taper=taper,
         taper_table=_taper_table(),
         taper_noise=(noise := taper.sum() / (taper * taper).sum()),
@@ -267,11 +273,12 @@ def new_window(n: int, real: bool, capacity: int) -> Window:
         before=np.zeros(group, LINE),
         wave_re=aligned_rows(group, max(n, SEEDS)),
         wave_im=aligned_rows(group, max(n, SEEDS)),
+        at_nodes=np.zeros(group, bool),
         compact=np.zeros(group, bool),
         seed_re=aligned_rows(group, SEEDS),
         seed_im=aligned_rows(group, SEEDS),
-        taken=np.zeros(group, complex),
-        step_sums=step_sums,
+        base_re=base_re,
+        base_im=base_im,
         scratch_re=scratch_re,
         scratch_im=scratch_im,
         projections=np.zeros((group, MAX_DEGREE + 2), complex),
@@ -363,6 +370,16 @@ def append(fit: Fit, freq: float) -> int:
 
 
 @kernel
+def is_hurried(window: Window) -> bool:
+    return window.work > window.work_limit
+
+
+@kernel
+def must_stop(window: Window) -> bool:
+    return window.work > window.work_stop
+
+
+@kernel
 def is_full(fit: Fit) -> bool:
     return fit.count == len(fit.lines)
 
@@ -413,9 +430,7 @@ def drift(line: Line) -> float:
 def offset_between(window: Window, freq: float, other: float) -> float:
     """freq - other, the short way round."""
     difference = freq - other
-    if abs(difference) > 0.5 * window.n:
-        return difference - window.n * np.rint(difference / window.n)
-    return difference
+    return difference - window.n * np.rint(difference * window.per_n)
 
 
 @inlined

@@ -18,6 +18,7 @@ from tracker.core.solver.model import (
     fill,
     fold,
     is_confined,
+    is_hurried,
     is_steady,
     norm,
     polynomial,
@@ -88,18 +89,24 @@ def tolerance(fit: Fit, floor: float) -> float:
 
 
 @kernel
-def _update_residual(fit: Fit, size: int, moved: bool) -> None:
-    """Follow a change to the members' amplitudes, and to their other parameters if they have `moved`."""
-    window, taken = fit.window, fit.window.taken
+def _lift_group(fit: Fit, size: int) -> None:
+    """Make `base`, unless that is done. Many a group proves to need no step, and so no base."""
+    window, base = fit.window, (fit.window.base_re, fit.window.base_im)
+    for k in range(0 if window.lifted else size):
+        line = fit.lines[window.members[k]]
+        add_wave(window, base, base if k else (fit.re, fit.im), k, line.amp * line.placed)
+        line.placed = True
+    window.lifted = True
+
+
+@kernel
+def _subtract_group(fit: Fit, size: int, moved: bool) -> None:
+    window, residual = fit.window, (fit.re, fit.im)
     for k in range(size):
         line = fit.lines[window.members[k]]
         if moved and top_degree(line):
-            add_wave(fit, k, taken[k])
             make_wave(window, line, k)
-            taken[k] = 0.0
-        if taken[k] != line.amp:
-            add_wave(fit, k, taken[k] - line.amp)
-        taken[k] = line.amp
+        add_wave(window, residual, residual if k else (window.base_re, window.base_im), k, -line.amp)
     measure(fit)
     window.work += size
 
@@ -187,6 +194,7 @@ def _linearisation_error(fit: Fit, size: int) -> float:
 def _take_step(fit: Fit, size: int, count: int) -> None:
     """Move the members by `step`. A line confined to part of the window pivots about that part."""
     window, p = fit.window, 2 * size
+    _lift_group(fit, size)
     for k in range(size):
         line = fit.lines[window.members[k]]
         planned = taken = 0.0j
@@ -207,7 +215,7 @@ def _take_step(fit: Fit, size: int, count: int) -> None:
         line.amp += complex(window.step[2 * k], window.step[2 * k + 1]) + planned * line.amp
         if is_confined(line):
             line.amp *= cmath.exp(-taken)
-    _update_residual(fit, size, count > 2 * size)
+    _subtract_group(fit, size, count > 2 * size)
 
 
 @kernel
@@ -268,6 +276,7 @@ def _separate_pairs(fit: Fit, size: int) -> bool:
             twin = fit.lines[window.members[other]]
             if other != k and twin.segments == 0 and abs(line.freq - twin.freq) < least:
                 line.freq = twin.freq + (PARTING if line.freq >= twin.freq else -PARTING) * least
+                make_wave(window, line, k)
                 moved = True
                 if not twin.nuisance:
                     line.amp = twin.amp = 0.5 * (line.amp + twin.amp)
@@ -337,26 +346,27 @@ def _assess(fit: Fit, size: int, factored: bool) -> None:
 def refine(fit: Fit, size: int) -> None:
     """Bring the first `size` of `window.members` to the nearest minimum of the sum of squares."""
     window = fit.window
+    window.lifted = False
     window.group_floor, window.least_pivot = np.inf, LEAST_PIVOT / fit.leeway**_PIVOT_POWER
     all_placed, exact, crowded = True, not fit.weighted, False
     for k in range(size):
         line = fit.lines[window.members[k]]
         make_wave(window, line, k)
         all_placed &= line.placed
-        window.taken[k], line.placed = line.amp * line.placed, True
         window.group_floor = min(window.group_floor, line.floor if line.floor > 0.0 else np.inf)
         exact &= is_steady(line)
         crowded |= _nearest(fit, size, k) < 2.0
-    parted = crowded and _separate_pairs(fit, size)
-    if parted or not all_placed:
-        _update_residual(fit, size, parted)
+    if not all_placed or crowded:
+        _lift_group(fit, size)
+    if (crowded and _separate_pairs(fit, size)) or not all_placed:
+        _subtract_group(fit, size, False)
     if crowded and fit.rss > 2.0 * window.energy:  # amplitudes that were meant to cancel no longer do
         for k in range(size):
             fit.lines[window.members[k]].amp = 0.0
-        _update_residual(fit, size, False)
+        _subtract_group(fit, size, False)
 
     radius, left, factored = TRUST_RADIUS, np.inf, False
-    for attempt in range(HURRIED_STEPS if window.work > window.work_limit else MOST_STEPS):
+    for attempt in range(HURRIED_STEPS if is_hurried(window) else MOST_STEPS):
         if (_project(fit, size) or crowded) and attempt == 0:
             _solve_amplitudes(fit, size)
             _project(fit, size)
@@ -388,7 +398,7 @@ def refine(fit: Fit, size: int) -> None:
         else:
             for k in range(size):
                 copy_row(fit.lines[window.members[k]], window.before[k])
-            _update_residual(fit, size, True)
+            _subtract_group(fit, size, True)
             radius, left = RADIUS_SHRINK * length, gain
             if radius < LEAST_RADIUS or (allowed < np.inf and _cancellation(fit, size) > NEAR_LIMIT):
                 left = 0.0

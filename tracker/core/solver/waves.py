@@ -27,7 +27,7 @@ from tracker.core.jit.lanes import (
 from tracker.core.jit.state import Complexes, Floats, Floats2D
 from tracker.core.solver.model import LEGENDRE, MAX_DEGREE, Fit, Line, Window, norm
 
-Samples = tuple[Floats, Floats, Floats]
+Parts = tuple[Floats, Floats]
 Octet = tuple[float, float, float, float, float, float, float, float]
 _SINE: Any = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8))
 _COSINE: Any = tuple((-1) ** k / math.factorial(2 * k) for k in range(8))
@@ -172,36 +172,35 @@ def make_wave(window: Window, line: Line, slot: int) -> None:
         shaped_wave(re, im, window.u[:direct], line)
         if direct < window.n:
             _continue_parabola(re, im, window, line, block)
-    for i in range(line.segments):
+    if line.segments:
         spell_out(window, slot)
+    for i in range(line.segments):
         start, stop = line.edge[i], line.edge[i + 1]
-        _scale(re[start:stop], im[start:stop], line.level[i])
+        if line.level[i] != 1.0:
+            _scale(re[start:stop], im[start:stop], line.level[i])
     window.work += 1
 
 
 @inlined
-def _add_to_group(samples: Samples, i: int, count: int, real: bool, factor: Pairs, wave: Pairs) -> None:
-    re, im, _ = samples
+def _add_to_group(
+    to: Parts, given: Parts, i: int, count: int, real: bool, factor: Pairs, wave: Pairs
+) -> None:
     first, second = factor * real_part(wave), times_j(factor) * imaginary_part(wave)  # each fuses with a sum
     if real:
-        store(re, i, count, load(re, i, count) + real_part(first) + real_part(second))
+        store(to[0], i, count, load(given[0], i, count) + real_part(first) + real_part(second))
     else:
-        store_pairs(re, im, i, count, load_pairs(re, im, i, count) + first + second)
+        store_pairs(to[0], to[1], i, count, load_pairs(given[0], given[1], i, count) + first + second)
 
 
 @kernel
-def add_wave(fit: Fit, slot: int, amp: complex) -> None:
-    """Add amp times a waveform to the residual; only its real part if the samples are real."""
-    window = fit.window
-    samples, n, real = (fit.re, fit.im, fit.weight), window.n, window.real
-    wave_re, wave_im, compact = window.wave_re[slot], window.wave_im[slot], window.compact[slot]
-    factor, whole = amp * _factor(window, slot), n // LANES
+def add_wave(window: Window, to: Parts, given: Parts, slot: int, amp: complex) -> None:
+    """Make `to` what is `given` plus amp times a waveform; only its real part if the samples are real."""
+    re, im, compact, real = window.wave_re[slot], window.wave_im[slot], window.compact[slot], window.real
+    factor, whole, rest = amp * _factor(window, slot), window.n // LANES, window.n % LANES
     for group in range(whole):
-        _add_to_group(samples, LANES * group, LANES, real, factor, _wave_at(wave_re, wave_im, compact, group))
-    if n % LANES:
-        _add_to_group(
-            samples, LANES * whole, n % LANES, real, factor, _wave_at(wave_re, wave_im, compact, whole)
-        )
+        _add_to_group(to, given, LANES * group, LANES, real, factor, _wave_at(re, im, compact, group))
+    if rest:
+        _add_to_group(to, given, LANES * whole, rest, real, factor, _wave_at(re, im, compact, whole))
 
 
 @kernel
@@ -223,9 +222,11 @@ def measure(fit: Fit) -> None:
 
 
 @inlined
-def _term(samples: Samples, i: int, count: int, real: bool, weighted: bool, wave: Pairs) -> Pairs:
+def _term(
+    samples: Parts, weight: Floats, i: int, count: int, real: bool, weighted: bool, wave: Pairs
+) -> Pairs:
     """The conjugate of a projection's term, which leaves no sign to change for real samples."""
-    re, im, weight = samples
+    re, im = samples
     if real:
         sample = load(re, i, count)
         return wave * (sample * load(weight, i, count) if weighted else sample)
@@ -242,11 +243,11 @@ def _project(fit: Fit, slot: int, real: bool, compact: bool, top: int, out: Comp
     """
     window = fit.window
     wave_re, wave_im, weighted, n = window.wave_re[slot], window.wave_im[slot], fit.weighted, window.n
-    samples, groups, step = (fit.re, fit.im, fit.weight), (n - 1) // LANES, 2.0 * LANES / n
+    samples, weight, groups, step = (fit.re, fit.im), fit.weight, (n - 1) // LANES, 2.0 * LANES / n
     sum0 = sum1 = sum2 = sum3 = sum4 = everywhere(0.0j)
     for group in range(groups):
         sum0 = sum0 + _term(
-            samples, LANES * group, LANES, real, weighted, _wave_at(wave_re, wave_im, compact, group)
+            samples, weight, LANES * group, LANES, real, weighted, _wave_at(wave_re, wave_im, compact, group)
         )
         sum1 = sum1 + sum0
         sum2 = sum2 + sum1
@@ -254,7 +255,9 @@ def _project(fit: Fit, slot: int, real: bool, compact: bool, top: int, out: Comp
             sum3 = sum3 + sum2
             sum4 = sum4 + sum3
     last = LANES * groups
-    sum0 = sum0 + _term(samples, last, n - last, real, weighted, _wave_at(wave_re, wave_im, compact, groups))
+    sum0 = sum0 + _term(
+        samples, weight, last, n - last, real, weighted, _wave_at(wave_re, wave_im, compact, groups)
+    )
     factor, u = _factor(window, slot), load(window.u, 0, n) + groups * step
     for m in range(top + 1):
         out[m] = total(factor * sum0).conjugate()
