@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tracker.core import arithmetic
 from tracker.core.jit.compile import entry
 from tracker.core.noise.bands import accumulate, divide, new_bands
 from tracker.core.noise.spectrum import patch, strongest, transform
@@ -41,7 +42,7 @@ def fit_of(samples, terms=(), tapered=False):
 @entry
 def cis(turns, out):
     for i in range(len(turns)):
-        out[i] = waves.cis(turns[i])
+        out[i] = arithmetic.cis(turns[i])
 
 
 @entry

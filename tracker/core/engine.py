@@ -6,8 +6,8 @@ import numpy as np
 
 from tracker.core import loop
 from tracker.core.families.follow import new_finder
+from tracker.core.fourier import hann
 from tracker.core.loading import HUGE
-from tracker.core.noise.fourier import hann
 from tracker.core.paper.criteria import TONE_PARAMETERS, all_orders
 from tracker.core.paper.fisher import fisher_rcond
 from tracker.core.paper.ladder import new_ladder, rung_start

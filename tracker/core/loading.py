@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import greatest, sum_of_squares
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats
-from tracker.core.solver.model import Window, greatest
-from tracker.core.solver.waves import sum_of_squares
+from tracker.core.solver.model import Window
 from tracker.core.tuning import MOST_MISSING
 from tracker.results import columns
 

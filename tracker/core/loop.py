@@ -5,6 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
+from tracker.core.arithmetic import fill
 from tracker.core.families.follow import Finder, find_families, reset_finder
 from tracker.core.families.motion import predict_family
 from tracker.core.jit.compile import entry, kernel
@@ -30,7 +31,7 @@ from tracker.core.signals.bursts import is_on_air
 from tracker.core.signals.follow import Signals, end_all, end_family, end_track, follow, has_room, list_all
 from tracker.core.signals.ledger import clear_output
 from tracker.core.solver.errors import bound_errors
-from tracker.core.solver.model import Fit, Window, fill
+from tracker.core.solver.model import Fit, Window
 from tracker.core.tracks.association import match
 from tracker.core.tracks.evidence import has_expired
 from tracker.core.tracks.follow import arrange, drop, predict, update

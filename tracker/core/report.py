@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from tracker.core.arithmetic import norm
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Ints, State
 from tracker.core.solver.errors import DECAY, LEVEL, PHASE, START, bound_errors
@@ -16,7 +17,7 @@ from tracker.core.solver.extent import (
     samples_on,
     start_time,
 )
-from tracker.core.solver.model import Fit, Line, distance, drift, norm
+from tracker.core.solver.model import Fit, Line, distance, drift
 from tracker.core.tracks.evidence import is_confirmed
 from tracker.core.tracks.memory import Track, Tracks
 from tracker.core.tracks.summary import add_tone, describe

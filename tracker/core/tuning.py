@@ -204,8 +204,9 @@ TAPERED_SHARE, TAPERED_DOF = 0.25, 0.9
 TAPER_DEPTH, TAPER_SHARE = 35.0, 0.1
 """It is used when this share of the floor lies so far under the mean. Without it, `rolloff` leaks to 23 dB
 under its passband, which is 19 dB under its mean; `ar1` reaches 13 dB."""
-NOISE_SHARE = 0.1
-"""The search turns to it at once if the lines so far leave this share of the energy. At 0.01, `fade` does."""
+NOISE_SHARE, NOISE_CELLS = 0.1, 32
+"""The search turns to it at once if the lines so far leave this share of the energy, spread over so many
+cells. At 0.01 `fade` would, and three close tones do in fewer cells."""
 TAPER_RELEASE, TAPER_HOLD = 0.75, 4.0
 """The share of TAPER_DEPTH, and the time, for which it stays on."""
 TIME_PARTS = 16
@@ -270,6 +271,12 @@ GROUP_SIZE, LINKED_BINS = 9, 2.5
 JOINED_BINS, JOINED_WIDTHS, JOINED_DECAYS = 3.0, 2.0, 12.0
 """In a rough fit, loose lines move together within so many bins and half widths, and more of the widths of
 decays, whose skirts reach far. At 8 bins `dtmf` costs a sixth more."""
+LEAST_TOGETHER, ROUNDS_TOGETHER = 12, 3
+"""So many lone lines are stepped sooner on the grid than one by one (measured); and a bound on its rounds."""
+LONE_ERROR = 3.0
+"""A step of gain g leaves about g (g + noise) / energy, from the curvature. This is for a margin."""
+GRID_RANGE = 1e9
+"""The most energy over the noise of a line on the grid, whose error is then 35 dB under the noise."""
 MOST_SWEEPS, HURRIED_SWEEPS = 8, 2
 """Bounds on settling: refinements for each line, and how often it may be in one beyond the work limit."""
 TAPER_REACH = 5.7

@@ -19,7 +19,8 @@ def test_the_power_is_a_direct_fourier_sum_with_a_spare_point_at_each_end(n, rea
     bins = np.arange(-1, spectrum.points + 1) / spectrum.per_bin
     sums = np.exp(-1j * np.pi * np.outer(bins, twins.times(n))) @ (weight * samples)
     assert spectrum.per_bin >= 2
-    assert_allclose(spectrum.power, (2 if real else 1) * abs(sums) ** 2 / weight.sum(), atol=1e-10)
+    expected = (2 if real else 1) * abs(sums) ** 2 / weight.sum()
+    assert_allclose(np.sqrt(spectrum.power), np.sqrt(expected), rtol=0, atol=1e-6)  # single precision
 
 
 @pytest.mark.parametrize("n", [64, 101])

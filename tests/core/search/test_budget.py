@@ -5,6 +5,8 @@ import pytest
 
 from tests.core.runs import noise, run
 from tools.scenes import catalogue
+from tracker import Tracker
+from tracker.core.tuning import MOST_SAVED
 
 N, WINDOWS = 1024, 80
 TIME = np.arange(N * WINDOWS) / N
@@ -49,3 +51,22 @@ def test_a_keyed_line_keeps_its_gate():
 def test_a_wandering_carrier_that_has_spent_the_savings_gains_no_sidebands():
     orders = [run(catalogue.draw("wander", seed, N, 48 * N)[0], N, hop=N // 4).order for seed in range(4)]
     assert np.mean(np.concatenate(orders) == 1) > 0.9
+
+
+def work_of_each_window(samples):
+    tracker = Tracker(window=N)
+    for block in samples.reshape(-1, N // 2):
+        if len(tracker.push(block)):
+            yield tracker._fitter._engine._channel.window.work
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_window_of_wide_fm_goes_far_beyond_the_savings(seed):
+    assert max(work_of_each_window(catalogue.draw("fm", seed, N, 16 * N)[0])) < 1.5 * MOST_SAVED
+
+
+def test_a_step_of_the_noise_late_in_a_window_leaves_no_strong_tone():
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        gain = np.where(np.arange(6 * N) < rng.integers(4.8 * N, 4.95 * N), 1, 10)
+        assert not run(gain * noise(6 * N, seed=rng.integers(2**31)), N).track_records()

@@ -8,12 +8,12 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from tracker.core.arithmetic import cis, fill
 from tracker.core.families.memory import Families, Family
 from tracker.core.families.tuning import BLOCKS
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import Complexes2D, Floats, Floats2D, Ints, Singles, State
-from tracker.core.solver.model import LEGENDRE, MAX_DEGREE, Fit, Line, fill, polynomial
-from tracker.core.solver.waves import cis
+from tracker.core.solver.model import LEGENDRE, MAX_DEGREE, Fit, Line, polynomial
 from tracker.core.tuning import TINY
 
 TURN = 2.0 * np.pi

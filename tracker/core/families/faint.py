@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import fill
 from tracker.core.families import tuning
 from tracker.core.families.grouping import Sieve, take_best
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats, State
 from tracker.core.noise.spectrum import Spectrum, point_of
 from tracker.core.search.detector import Detector
-from tracker.core.solver.model import fill, nearest_line
+from tracker.core.solver.model import nearest_line
 from tracker.core.tuning import NEAR_BINS, SPLIT_BINS
 
 

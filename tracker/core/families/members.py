@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import norm
 from tracker.core.families import tuning
 from tracker.core.families.baseband import Baseband, demodulate, leakage, put_back
 from tracker.core.families.memory import NONE, Families, Family, reach_to
@@ -12,7 +13,7 @@ from tracker.core.jit.compile import inlined, kernel
 from tracker.core.noise.floor import is_white, noise_at, significance
 from tracker.core.noise.spectrum import Spectrum, point_of
 from tracker.core.search.detector import Detector
-from tracker.core.solver.model import Fit, Line, append, is_full, nearest_line, norm
+from tracker.core.solver.model import Fit, Line, append, is_full, nearest_line
 from tracker.core.tracks.association import freq_noise
 from tracker.core.tracks.evidence import is_awaited, presence
 from tracker.core.tuning import DOUBT_LIMIT, LEAST_STRENGTH, SPLIT_BINS, WEAK

@@ -8,11 +8,12 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import norm
 from tracker.core.families import tuning
 from tracker.core.families.baseband import Baseband, turn
 from tracker.core.families.memory import NONE, Family
 from tracker.core.jit.compile import kernel
-from tracker.core.solver.model import Fit, Line, is_confined, norm
+from tracker.core.solver.model import Fit, Line, is_confined
 from tracker.core.tracks.association import freq_noise
 from tracker.core.tuning import TINY
 

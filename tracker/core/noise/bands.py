@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from tracker.core.arithmetic import fill, log_ratio
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.lanes import (
     LANES,
@@ -24,8 +25,7 @@ from tracker.core.jit.lanes import (
     store,
     store_pairs,
 )
-from tracker.core.jit.state import Floats, Floats2D, Ints, Single, Singles, State, aligned, aligned_rows
-from tracker.core.solver.model import fill
+from tracker.core.jit.state import Floats, Floats2D, Ints, Singles, State, aligned, aligned_rows
 from tracker.core.tuning import (
     BAND_PRICE,
     ENTRY_PRICE,
@@ -58,8 +58,6 @@ _SCREENED: Any = (4, 16, 64)
 _ROUNDING = 1e-15
 """Of a difference of two running sums, as a share of the total."""
 _LONGEST = int(_LENGTHS.max())
-_MANTISSA_BITS = 23
-_LOG_TWO, _ATANH = np.float32(math.log(2.0)), np.array([2.0, 2 / 3, 2 / 5, 2 / 7], np.float32)
 
 
 class Bands(State):
@@ -116,18 +114,6 @@ def new_bands(cells: int) -> Bands:
         least=np.full(_LONGEST + steps + _PADDING, np.inf),
         band_costs=aligned_rows(_KINDS, steps + _PADDING),
     )
-
-
-@inlined
-def log_ratio(top: Single, bottom: Single) -> Single:
-    """ln(top / bottom) of positive numbers. Unlike the library's logarithm, it vectorises."""
-    bits = np.float32(top).view(np.int32)
-    octaves = np.int32(bits - np.float32(bottom).view(np.int32) + (1 << _MANTISSA_BITS - 1)) >> _MANTISSA_BITS
-    scaled = np.int32(bits - (octaves << _MANTISSA_BITS)).view(np.float32)
-    s = (scaled - bottom) / (scaled + bottom)
-    square = s * s
-    series = _ATANH[0] + square * (_ATANH[1] + square * (_ATANH[2] + square * _ATANH[3]))
-    return np.float32(np.int32(octaves)) * _LOG_TWO + s * series
 
 
 @kernel

@@ -7,13 +7,14 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import fill, log_ratio
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import Floats, State
-from tracker.core.noise.bands import STEP, Bands, accumulate, divide, log_ratio, may_hold_bands, new_bands
+from tracker.core.noise.bands import STEP, Bands, accumulate, divide, may_hold_bands, new_bands
 from tracker.core.noise.spectrum import Spectrum
 from tracker.core.solver.extent import energy_alone
 from tracker.core.solver.gram import half_width
-from tracker.core.solver.model import Fit, Line, fill, offset_between
+from tracker.core.solver.model import Fit, Line, offset_between
 from tracker.core.tuning import (
     BANDS_WORK,
     CANCELLING,

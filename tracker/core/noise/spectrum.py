@@ -5,12 +5,13 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import cis, count_above, greatest, norm
+from tracker.core.fourier import Fourier, fast_size, new_fourier, run_fourier, write_powers
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.lanes import LANES, everywhere, load_pairs, store_pairs, total
 from tracker.core.jit.state import Floats, State
-from tracker.core.noise.fourier import Fourier, fast_size, new_fourier, run_fourier, write_powers
-from tracker.core.solver.model import NODES, Fit, Line, Window, distance, greatest, norm
-from tracker.core.solver.waves import cis, shaped_wave
+from tracker.core.solver.model import NODES, Fit, Line, Window, distance
+from tracker.core.solver.waves import shaped_wave
 from tracker.core.tuning import (
     FFT_WORK,
     GRID_LOSS,
@@ -195,14 +196,6 @@ def sweep_at(spectrum: Spectrum, freq: float, width: float) -> tuple[float, floa
     if not ft * ft > SWEEP_FIT * ff * tt or tt < SWEEP_SPAN:
         return freq, 0.0
     return middle / spectrum.per_bin + f - t * ft / tt, ft / tt
-
-
-@kernel
-def count_above(values: Floats, limit: float) -> int:
-    count = 0
-    for i in range(len(values)):
-        count += values[i] > limit
-    return count
 
 
 @kernel

@@ -6,11 +6,12 @@ it follows slopes and wide plateaus, and passes under anything narrower.
 
 import numpy as np
 
+from tracker.core.arithmetic import copy_floats, fill
+from tracker.core.fourier import Fourier, hann, new_fourier, run_fourier, write_powers
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats, Floats2D, State
 from tracker.core.noise.floor import Floor
-from tracker.core.noise.fourier import Fourier, hann, new_fourier, run_fourier, write_powers
-from tracker.core.solver.model import Fit, copy_floats, fill
+from tracker.core.solver.model import Fit
 from tracker.core.tuning import FFT_WORK, VALLEY_CELLS, VALLEY_DEPTH, VALLEY_RANK, VALLEY_REACH
 
 

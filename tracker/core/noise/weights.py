@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import fill, greatest
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats
-from tracker.core.solver.model import Fit, fill, greatest
+from tracker.core.solver.model import Fit
 from tracker.core.solver.waves import measure
 from tracker.core.tuning import (
     BEFORE_STRIKE,
@@ -42,6 +43,15 @@ def taper(fit: Fit) -> None:
     for i in range(len(weight)):
         weight[i] = shape[i] * (weight[i] if weighted else 1.0)
     fit.tapered = True
+    _reweigh(fit)
+
+
+@kernel
+def untaper(fit: Fit) -> None:
+    weight = fit.weight
+    for i in range(len(weight)):
+        weight[i] = weight[i] > 0.0
+    fit.tapered = False
     _reweigh(fit)
 
 

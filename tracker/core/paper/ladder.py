@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import fill
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats, State, clear_row, copy_row
 from tracker.core.noise.spectrum import (
@@ -29,7 +30,6 @@ from tracker.core.solver.model import (
     append,
     copy_fit,
     distance,
-    fill,
     is_full,
     is_steady,
     make_steady,

@@ -12,10 +12,11 @@ from tracker.core.search.cost import cost, focus, gate_price, term_energy, term_
 from tracker.core.search.detector import Detector, refresh, usual_noise
 from tracker.core.search.keying import key
 from tracker.core.search.priors import expects_fading, is_as_expected
-from tracker.core.solver.edit import add, lift, remove, settle
+from tracker.core.solver.edit import add, lift, note_all, remove, settle
 from tracker.core.solver.extent import is_on, samples_on
 from tracker.core.solver.gate import fit_onset, start_at
 from tracker.core.solver.gram import decay_width, half_width
+from tracker.core.solver.lone import is_lone
 from tracker.core.solver.model import (
     MAX_DEGREE,
     Line,
@@ -312,7 +313,7 @@ def _contest(detector: Detector, host: int) -> bool:
 
 
 @kernel
-def _is_due(detector: Detector, line: Line) -> bool:
+def _is_due(detector: Detector, line: Line, lone: bool) -> bool:
     """Whether another explanation of a line might cost less, and none has been sought in this noise."""
     if line.nuisance or line.gathered:
         return False
@@ -327,7 +328,7 @@ def _is_due(detector: Detector, line: Line) -> bool:
     return (
         fades
         or _is_unexplained(detector, detector.spectrum, line, noise)
-        or _count_rivals(detector, line) > 0
+        or (not lone and _count_rivals(detector, line) > 0)
     )
 
 
@@ -335,8 +336,12 @@ def _is_due(detector: Detector, line: Line) -> bool:
 def hold_contests(detector: Detector) -> bool:
     """Contest the lines that are due, strongest first, while work lasts. True on any change."""
     fit, changed = detector.fit, False
-    for k in range(fit.count if has_work_left(detector) else 0):
-        fit.lines[k].judged = not _is_due(detector, fit.lines[k])
+    if not has_work_left(detector):
+        return False
+    note_all(fit)
+    for k in range(fit.count):
+        line = fit.lines[k]
+        line.judged = not _is_due(detector, line, is_lone(fit, line.freq, CLUSTER_BINS + half_width(line)))
     while has_work_left(detector):
         host = -1
         for k in range(fit.count):
@@ -347,7 +352,7 @@ def hold_contests(detector: Detector) -> bool:
         refresh(detector, fit)
         centre, reach = fit.lines[host].freq, CLUSTER_BINS + half_width(fit.lines[host])
         fit.lines[host].judged = True
-        if _is_due(detector, fit.lines[host]):
+        if _is_due(detector, fit.lines[host], False):
             began, noise = fit.window.work, usual_noise(detector, centre, fit.lines[host].clear_floor)
             changed |= _contest(detector, host)
             refresh(detector, fit)

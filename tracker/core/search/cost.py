@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from tracker.core.arithmetic import norm
 from tracker.core.jit.compile import kernel
 from tracker.core.noise.bands import STEP, divide
 from tracker.core.noise.floor import (
@@ -36,7 +37,7 @@ from tracker.core.search.priors import is_as_expected, is_where_expected
 from tracker.core.solver.extent import energy_alone, is_too_high, is_trend, loudness
 from tracker.core.solver.gate import edge_price
 from tracker.core.solver.gram import half_width
-from tracker.core.solver.model import Fit, Line, Window, distance, is_confined, is_steady, norm
+from tracker.core.solver.model import Fit, Line, Window, distance, is_confined, is_steady
 from tracker.core.tracks.evidence import is_intermittent
 from tracker.core.tuning import (
     BAND_DOF,

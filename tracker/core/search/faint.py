@@ -1,8 +1,9 @@
 """Finds lines too faint for one window, by a CUSUM of the residual's spectrum over the floor."""
 
+from tracker.core.arithmetic import count_above
 from tracker.core.jit.compile import kernel
 from tracker.core.noise.floor import footprint
-from tracker.core.noise.spectrum import count_above, point_of
+from tracker.core.noise.spectrum import point_of
 from tracker.core.search.cost import wanders
 from tracker.core.search.detector import Detector
 from tracker.core.solver.edit import add

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import norm
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import copy_row
 from tracker.core.search.detector import Detector, usual_noise
 from tracker.core.search.priors import expects_keying
 from tracker.core.solver.edit import place_all, settle
 from tracker.core.solver.gate import fit_gate
-from tracker.core.solver.model import norm
 from tracker.core.tuning import GATE_LEEWAY, SOME_KEYING
 
 

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import count_above
 from tracker.core.jit.compile import kernel
 from tracker.core.noise.floor import cell_noise, cell_of, flank_noise, noise_at
 from tracker.core.noise.spectrum import (
     Spectrum,
-    count_above,
     delay_at,
     energy_near,
     is_peak,

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import cis, norm
 from tracker.core.jit.compile import kernel
 from tracker.core.noise.floor import cell_noise, cell_of, noise_at
 from tracker.core.noise.spectrum import power_near
@@ -12,8 +13,7 @@ from tracker.core.search.detector import Detector, usual_noise
 from tracker.core.solver.edit import add
 from tracker.core.solver.extent import centre_amp
 from tracker.core.solver.gram import half_width
-from tracker.core.solver.model import LEGENDRE, Line, append, distance, fold, is_full, nearest_line, norm
-from tracker.core.solver.waves import cis
+from tracker.core.solver.model import LEGENDRE, Line, append, distance, fold, is_full, nearest_line
 from tracker.core.tracks.association import match
 from tracker.core.tracks.evidence import (
     doubt_after,
@@ -94,8 +94,12 @@ def may_be_sideband(detector: Detector, freq: float, power: float) -> bool:
 def recall(detector: Detector) -> bool:
     """Add a line for each absent track whose frequency shows some power. True if any."""
     fit, tracks = detector.fit, detector.tracks
+    changed, absent = False, tracks.count
+    for k in range(fit.count):
+        absent -= fit.lines[k].track >= 0
+    if not absent:
+        return False
     match(tracks, fit)
-    changed = False
     for index in range(tracks.count):
         track = tracks.rows[index]
         if track.line >= 0 or track.added or not is_awaited(track) or is_full(fit):

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import fill
 from tracker.core.jit.compile import kernel
 from tracker.core.noise.floor import deep_share, is_white
 from tracker.core.noise.learning import learn
-from tracker.core.noise.weights import survives_taper, taper
+from tracker.core.noise.weights import survives_taper, taper, untaper
 from tracker.core.search.budget import (
     close_account,
     fineness,
@@ -25,7 +26,7 @@ from tracker.core.search.peaks import add_peaks
 from tracker.core.search.priors import carry_over, recall
 from tracker.core.search.prune import drop_unprofitable, prune
 from tracker.core.solver.edit import is_all_placed, lift, settle
-from tracker.core.solver.model import fill, make_steady, reset_fit
+from tracker.core.solver.model import make_steady, reset_fit
 from tracker.core.tracks.association import match
 from tracker.core.tuning import (
     BUSY_TOLERANCE,
@@ -33,6 +34,7 @@ from tracker.core.tuning import (
     GROWING_ROUNDS,
     HOPELESS,
     LEVEL_JUMP,
+    NOISE_CELLS,
     NOISE_SHARE,
     OFF_ZERO,
     ON_NYQUIST,
@@ -51,6 +53,15 @@ def _needs_taper(detector: Detector) -> bool:
     fit = detector.fit
     depth = TAPER_DEPTH * (TAPER_RELEASE if fit.tapered else 1.0)
     return deep_share(detector.floor, depth) > TAPER_SHARE and (fit.tapered or survives_taper(fit))
+
+
+@kernel
+def _only_leaks_are_left(detector: Detector) -> bool:
+    """Whether wide, loud noise calls for the taper. Without it, further lines would fit what that leaks."""
+    fit, floor = detector.fit, detector.floor
+    if fit.tapered or fit.rss < NOISE_SHARE * fit.window.energy or not _needs_taper(detector):
+        return False
+    return (1.0 - deep_share(floor, 1.0)) * floor.cells > NOISE_CELLS
 
 
 @kernel
@@ -75,8 +86,7 @@ def _grow(detector: Detector) -> None:
             match(detector.tracks, fit)
         if added or dropped:
             look(detector)
-        # Until the taper is on, further lines would only fit what loud noise leaks.
-        if last or (not fit.tapered and fit.rss > NOISE_SHARE * fit.window.energy and _needs_taper(detector)):
+        if last or _only_leaks_are_left(detector):
             break
 
 
@@ -156,6 +166,10 @@ def detect(detector: Detector, index: int, on_air: bool) -> None:
             taper(fit)
             detector.doubting = True
             _search(detector)
+            if not _needs_taper(detector):  # what seemed to be noise was lines
+                untaper(fit)
+                detector.taper_for, detector.surveyed = 0.0, False
+                look(detector)
     began = fit.window.work
     _polish(detector)
     refund(detector, began, 1.0)

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from tracker.core.arithmetic import count_above
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import Floats, Floats2D, Ints, State, clear_row
-from tracker.core.noise.spectrum import count_above
 from tracker.core.signals.background import Background, excess, key_clicks, old_lines
 from tracker.core.signals.spectrogram import Spectrogram, past, share_edges, total
 from tracker.core.tuning import (

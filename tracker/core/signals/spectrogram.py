@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import sum_of_squares
+from tracker.core.fourier import Fourier, fast_size, hann, new_fourier, run_fourier, write_powers
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import Floats, Floats2D, State
-from tracker.core.noise.fourier import Fourier, fast_size, hann, new_fourier, run_fourier, write_powers
-from tracker.core.solver.waves import sum_of_squares
 from tracker.core.tuning import (
     BLOCK,
     HISTORY,

@@ -6,22 +6,12 @@ Distant lines barely couple, so a fit is refined a group of neighbours at a time
 
 import numpy as np
 
+from tracker.core.arithmetic import fill, greatest, norm
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import copy_row
 from tracker.core.solver.gram import decay_width, half_width
-from tracker.core.solver.model import (
-    Fit,
-    Line,
-    Window,
-    append,
-    distance,
-    fill,
-    fold,
-    greatest,
-    is_hurried,
-    must_stop,
-    norm,
-)
+from tracker.core.solver.lone import least_together, place_together, step_together
+from tracker.core.solver.model import Fit, Line, Window, append, distance, fold, is_hurried, must_stop
 from tracker.core.solver.newton import refine, tolerance
 from tracker.core.solver.waves import add_wave, make_wave, measure, project
 from tracker.core.tuning import (
@@ -33,6 +23,7 @@ from tracker.core.tuning import (
     JOINED_WIDTHS,
     LINKED_BINS,
     MOST_SWEEPS,
+    ROUNDS_TOGETHER,
     TAPER_REACH,
     TOLERANCE,
 )
@@ -95,6 +86,7 @@ def place_all(fit: Fit) -> None:
     """Take any lifted lines out of the residual as they are."""
     if is_all_placed(fit):
         return
+    place_together(fit)
     for k in range(fit.count):
         if not fit.lines[k].placed:
             _add_to_residual(fit, k, -1.0)
@@ -143,6 +135,12 @@ def _note(fit: Fit, k: int) -> None:
 
 
 @kernel
+def note_all(fit: Fit) -> None:
+    for k in range(fit.count):
+        _note(fit, k)
+
+
+@kernel
 def _loosest(window: Window, count: int) -> int:
     """The line with the most slack for its tolerance, or -1 if none has enough to be worth a step."""
     slacks, strictness, ratios = window.slacks, window.strictness, window.gap[:count]
@@ -180,13 +178,39 @@ def _gather(window: Window, count: int, first: int, within: float) -> int:
 
 
 @kernel
+def _loosen_others(fit: Fit, line: Line, energy: float) -> None:
+    """As `_disturb` does, in the window's lists."""
+    window, freqs, slacks = fit.window, fit.window.freqs, fit.window.slacks
+    spread, freq, tapered = energy * (1.0 + 2.0 * half_width(line)), line.freq, _is_tapered(fit, line)
+    for k in range(fit.count):
+        slacks[k] += spread * _crosstalk(distance(window, freqs[k], freq), tapered)
+
+
+@kernel
+def _settle_lone_lines(fit: Fit) -> None:
+    gains, slacks = fit.window.gap, fit.window.slacks
+    place_all(fit)
+    for _ in range(ROUNDS_TOGETHER):
+        if not step_together(fit):
+            return
+        for k in range(fit.count):
+            if gains[k] >= 0.0:
+                _note(fit, k)
+        for k in range(fit.count):
+            if gains[k] > 0.0:
+                own = slacks[k]
+                _loosen_others(fit, fit.lines[k], gains[k])
+                slacks[k] = own
+
+
+@kernel
 def settle(fit: Fit) -> None:
     """Refine until no line has slack, or the work runs out."""
     window, count, refined = fit.window, fit.count, 0
-    freqs, slacks = window.freqs, window.slacks
     within = np.inf if fit.tolerance <= TOLERANCE else JOINED_BINS  # a fine fit feels even distant lines
-    for k in range(count):
-        _note(fit, k)
+    note_all(fit)
+    if count >= least_together(window) and fit.local_noise and not fit.blanked + window.missing:
+        _settle_lone_lines(fit)
     for turn in range(MOST_SWEEPS * count):
         loosest = _loosest(window, count)
         is_cut_short = (turn > 0 and must_stop(window)) or (
@@ -201,12 +225,8 @@ def settle(fit: Fit) -> None:
         refine(fit, size)
         refined += size
         for member in range(size if size < count else 0):
-            line = fit.lines[window.members[member]]
-            spread = abs(rss - fit.rss) / size * (1.0 + 2.0 * half_width(line))
-            freq, tapered = line.freq, _is_tapered(fit, line)
-            for k in range(count):
-                slacks[k] += spread * _crosstalk(distance(window, freqs[k], freq), tapered)
+            _loosen_others(fit, fit.lines[window.members[member]], abs(rss - fit.rss) / size)
         for member in range(size):
             _note(fit, window.members[member])
     for k in range(count):
-        fit.lines[k].slack = slacks[k]
+        fit.lines[k].slack = window.slacks[k]

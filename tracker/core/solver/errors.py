@@ -9,11 +9,12 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import norm
 from tracker.core.jit.compile import kernel
 from tracker.core.solver.cholesky import factorise, forward
 from tracker.core.solver.extent import energy_alone, middle_time, start_time
 from tracker.core.solver.gram import decay_width, gauss_newton, list_parameters, top_degree
-from tracker.core.solver.model import LEGENDRE, Fit, Line, distance, is_confined, norm, polynomial
+from tracker.core.solver.model import LEGENDRE, Fit, Line, distance, is_confined, polynomial
 from tracker.core.solver.waves import make_wave
 from tracker.core.tuning import DISTURBED, ERROR_BINS, ERROR_GROUP, ERROR_WIDTHS, RIDGE, TINY
 

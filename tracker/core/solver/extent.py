@@ -3,8 +3,9 @@
 import cmath
 import math
 
+from tracker.core.arithmetic import norm
 from tracker.core.jit.compile import kernel
-from tracker.core.solver.model import LEGENDRE, MAX_DEGREE, Fit, Line, Window, is_steady, norm, polynomial
+from tracker.core.solver.model import LEGENDRE, MAX_DEGREE, Fit, Line, Window, is_steady, polynomial
 from tracker.core.solver.waves import make_wave
 from tracker.core.tuning import MOST_HEIGHT, ON_POWER, TINY
 

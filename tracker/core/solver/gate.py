@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import fill, norm
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Complexes, Floats
 from tracker.core.solver.edit import lift
 from tracker.core.solver.extent import is_on, samples_on
-from tracker.core.solver.model import MAX_SEGMENTS, Fit, Line, Window, fill, norm, set_degrees
+from tracker.core.solver.model import MAX_SEGMENTS, Fit, Line, Window, set_degrees
 from tracker.core.solver.waves import make_wave, spell_out
 from tracker.core.tuning import (
     BLOCK_NOISE,

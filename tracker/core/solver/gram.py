@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import norm
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import Complexes
 from tracker.core.solver.model import (
@@ -19,7 +20,6 @@ from tracker.core.solver.model import (
     Window,
     drift,
     is_steady,
-    norm,
     offset_between,
 )
 from tracker.core.solver.waves import PART_SEED, WHOLE_SEED, products, seed, shaped_wave, spell_out
@@ -109,7 +109,7 @@ def _sample_at_nodes(fit: Fit, k: int) -> None:
 
 @kernel
 def _gated_powers(window: Window, line: Line, top: int, out: Complexes) -> None:
-    """Sums of u^m |gate|^2, as integrals."""
+    """Sums of u^m |gate|^2: the integrals, less what the lower powers add to them within each sample."""
     for m in range(top + 1):
         out[m] = 0.0
     for i in range(line.segments):
@@ -118,6 +118,11 @@ def _gated_powers(window: Window, line: Line, top: int, out: Complexes) -> None:
         for m in range(top + 1):
             low, high = low * start, high * stop
             out[m] += (high - low) / (m + 1)
+    for m in range(2, top + 1):
+        share = 1.0
+        for k in range(2, m + 1, 2):
+            share *= (m - k + 2) * (m - k + 1) / (k * (k + 1)) * window.per_n**2
+            out[m] -= share * out[m - k]
 
 
 @inlined

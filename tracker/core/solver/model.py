@@ -15,6 +15,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from tracker.core.arithmetic import copy_floats
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.lanes import MOST_LANES
 from tracker.core.jit.state import (
@@ -29,6 +30,7 @@ from tracker.core.jit.state import (
     clear_row,
     copy_row,
 )
+from tracker.core.solver.nufft import Nufft, new_nufft
 from tracker.core.tuning import CONFINED, GATE_BLOCKS, RIDGE, TAPERED_SHARE
 
 MAX_DEGREE = 4
@@ -128,6 +130,7 @@ class Window(State):
     work_stop: float
     """Beyond the first, refining takes only a few steps. Beyond the second, a fit is left as it is."""
 
+    nufft: Nufft
     members: Ints
     """The group of lines being refined."""
     group_floor: float
@@ -264,6 +267,7 @@ def new_window(n: int, real: bool, capacity: int) -> Window:
         taper_noise=(noise := taper.sum() / (taper * taper).sum()),
         taper_spread=noise * ((taper * u) ** 2).sum() / power_sums[1, 2],
         power_sums=power_sums,
+        nufft=new_nufft(n),
         members=np.zeros(group, int),
         gap=gap,
         freqs=freqs,
@@ -303,32 +307,6 @@ def new_fit(window: Window, leeway: float = 1.0) -> Fit:
     return Fit(
         window=window, lines=lines, re=re, im=im, weight=weight, leeway=leeway, far_rss=np.inf, kept=1.0
     )
-
-
-@kernel
-def copy_floats(target: Floats, source: Floats) -> None:
-    for i in range(len(source)):
-        target[i] = source[i]
-
-
-@kernel
-def fill(target: Floats, value: float) -> None:
-    for i in range(len(target)):
-        target[i] = value
-
-
-@kernel
-def greatest(values: Floats) -> float:
-    """Positive floats order as their bits do, and a maximum of integers vectorises."""
-    bits, most = values.view(np.int64), 0
-    for i in range(len(bits)):
-        most = max(most, bits[i])
-    return np.int64(most).view(np.float64)
-
-
-@kernel
-def norm(z: complex) -> float:
-    return z.real * z.real + z.imag * z.imag
 
 
 @kernel

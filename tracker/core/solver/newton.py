@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import fill, norm
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import copy_row
 from tracker.core.solver.cholesky import factorise, forward, solve
@@ -15,12 +16,10 @@ from tracker.core.solver.model import (
     Line,
     Window,
     distance,
-    fill,
     fold,
     is_confined,
     is_hurried,
     is_steady,
-    norm,
     polynomial,
 )
 from tracker.core.solver.waves import add_wave, make_wave, measure, project
@@ -301,24 +300,24 @@ def _marginal_energy(window: Window, amp: complex, k: int, size: int) -> float:
 
 
 @kernel
-def _drift_gain(window: Window, line: Line, k: int, weight: float) -> float:
-    """Rao's score test, from the last projections."""
+def assess_alone(fit: Fit, line: Line, k: int) -> None:
+    """Set what a line would have with no neighbour. `drift_gain` is Rao's score test, from projections k."""
+    window = fit.window
+    sums, power = window.power_sums[int(fit.tapered)], (0.5 if window.real else 1.0) * norm(line.amp)
+    line.energy, line.freq_var = sums[0] * power, 0.5 / (np.pi**2 * sums[2] * power)
     slope = (line.amp.conjugate() * in_basis(window.projections[k], 2, 0)).imag
-    return slope * slope / (norm(line.amp) * weight * _P2_SQUARED + TINY)
+    line.drift_gain = slope * slope / (line.energy * _P2_SQUARED + TINY) if is_steady(line) else 0.0
 
 
 @kernel
 def _assess(fit: Fit, size: int, factored: bool) -> None:
     """Set each member's `energy` and `freq_var` from the Fisher matrix, which `factor` may hold already."""
     window = fit.window
-    sums, share = window.power_sums[int(fit.tapered)], 0.5 if window.real else 1.0
     count = list_parameters(fit, size, False)
     p = 2 * size
     for k in range(size):
         line = fit.lines[window.members[k]]
-        line.energy = share * sums[0] * norm(line.amp)
-        line.freq_var = 0.5 / (np.pi**2 * share * sums[2] * norm(line.amp))
-        line.drift_gain = _drift_gain(window, line, k, share * sums[0]) if is_steady(line) else 0.0
+        assess_alone(fit, line, k)
         gap = _nearest(fit, size, k)
         if (
             gap < ISOLATED_BINS

@@ -4,11 +4,9 @@ A steady wave is the same in each group of `LANES` samples, but for a rotation. 
 its first group and a phasor for each group, and a pass then reads little but the residual.
 """
 
-import math
-from typing import Any
-
 import numpy as np
 
+from tracker.core.arithmetic import cis, exponential, norm
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.lanes import (
     LANES,
@@ -25,14 +23,9 @@ from tracker.core.jit.lanes import (
     total,
 )
 from tracker.core.jit.state import Complexes, Floats, Floats2D
-from tracker.core.solver.model import LEGENDRE, MAX_DEGREE, Fit, Line, Window, norm
+from tracker.core.solver.model import LEGENDRE, MAX_DEGREE, Fit, Line, Window
 
 Parts = tuple[Floats, Floats]
-Octet = tuple[float, float, float, float, float, float, float, float]
-_SINE: Any = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8))
-_COSINE: Any = tuple((-1) ** k / math.factorial(2 * k) for k in range(8))
-_EXP: Any = tuple(1 / math.factorial(k) for k in range(8))
-_SQUARINGS = 10
 _BLOCKS = 32
 """A parabola is continued in at most this many blocks, of at least as many samples, to bound rounding."""
 _STRIDE = 2 * LANES
@@ -45,32 +38,6 @@ _SEED_HALVES[LANES:_TURN_SEED], _SEED_HALVES[WHOLE_SEED] = -0.5, 0.5
 
 It grows from its first group of samples, the phasors of its first groups, and its turn in so many. Its
 products with others follow from its turns in half a window and in half a sample."""
-
-
-@inlined
-def _series(c: Octet, x: float) -> float:
-    """By Estrin's scheme, whose chain of dependent steps is half as long as Horner's."""
-    square = x * x
-    low, high = c[0] + x * c[1] + square * (c[2] + x * c[3]), c[4] + x * c[5] + square * (c[6] + x * c[7])
-    return low + square * square * high
-
-
-@inlined
-def cis(turns: float) -> complex:
-    """exp(2 pi j turns), to 1e-14. Unlike the library's sine, it vectorises."""
-    quarter = 0.5 * np.pi * (turns - np.rint(turns))
-    z = complex(_series(_COSINE, quarter * quarter), quarter * _series(_SINE, quarter * quarter))
-    z *= z
-    return z * z
-
-
-@inlined
-def _exp(x: float) -> float:
-    """exp(x), to 1e-8 for |x| < 150, and vectorisable. The fit uses the same function throughout."""
-    y = _series(_EXP, x * 0.5**_SQUARINGS)
-    for _ in range(_SQUARINGS):
-        y *= y
-    return y
 
 
 @kernel
@@ -136,7 +103,7 @@ def shaped_wave(re: Floats, im: Floats, u: Floats, line: Line) -> None:
     if line.envelope_degree:
         for i in range(len(u)):
             t = u[i]
-            size = _exp(c0.real + t * (c1.real + t * (c2.real + t * (c3.real + t * c4.real))))
+            size = exponential(c0.real + t * (c1.real + t * (c2.real + t * (c3.real + t * c4.real))))
             re[i] *= size
             im[i] *= size
 
@@ -151,7 +118,7 @@ def _continue_parabola(re: Floats, im: Floats, window: Window, line: Line, block
         ratio = complex(next_re[i], next_im[i]) * first.conjugate() * (1.0 / norm(first))
         ratio_re[i], ratio_im[i] = ratio.real, ratio.imag
     bend = 2.0 * line.terms[2] * (2.0 * block / window.n) ** 2
-    turn = each = _exp(bend.real) * cis(bend.imag / (2.0 * np.pi))
+    turn = each = exponential(bend.real) * cis(bend.imag / (2.0 * np.pi))
     for start in range(2 * block, window.n, block):
         for i in range(start, min(start + block, window.n), LANES):
             ratio_now = load_pairs(ratio_re, ratio_im, i - start, LANES) * turn
@@ -201,14 +168,6 @@ def add_wave(window: Window, to: Parts, given: Parts, slot: int, amp: complex) -
         _add_to_group(to, given, LANES * group, LANES, real, factor, _wave_at(re, im, compact, group))
     if rest:
         _add_to_group(to, given, LANES * whole, rest, real, factor, _wave_at(re, im, compact, whole))
-
-
-@kernel
-def sum_of_squares(re: Floats, im: Floats) -> float:
-    energy = 0.0
-    for i in range(len(re)):
-        energy += re[i] * re[i] + im[i] * im[i]
-    return energy
 
 
 @kernel

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from tracker.core import tuning
+from tracker.core.arithmetic import norm
 from tracker.core.jit.compile import kernel
 from tracker.core.solver.gram import half_width
-from tracker.core.solver.model import Fit, Line, distance, norm
+from tracker.core.solver.model import Fit, Line, distance
 from tracker.core.tracks.evidence import is_awaited, is_confirmed
 from tracker.core.tracks.grid import END, cells_near, first_in
 from tracker.core.tracks.memory import Track, Tracks

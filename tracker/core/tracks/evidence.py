@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from tracker.core import tuning
+from tracker.core.arithmetic import norm
 from tracker.core.jit.compile import kernel
-from tracker.core.solver.model import Fit, Line, distance, norm
+from tracker.core.solver.model import Fit, Line, distance
 from tracker.core.tracks.grid import END, cells_near, first_in
 from tracker.core.tracks.memory import Track, Tracks
 

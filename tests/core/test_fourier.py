@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from tests.core import twins
+from tracker.core.arithmetic import sum_of_squares
+from tracker.core.fourier import fast_size, new_fourier, run_fourier
 from tracker.core.jit.compile import entry
-from tracker.core.noise.fourier import fast_size, new_fourier, run_fourier
-from tracker.core.solver.waves import sum_of_squares
 
 SIZES = sorted({fast_size(least) for least in range(4, 2050)} | {2**13})
 
