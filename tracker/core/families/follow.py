@@ -27,7 +27,8 @@ from tracker.core.search.detector import Detector
 from tracker.core.solver.model import Fit
 from tracker.core.tracks.association import freq_noise
 from tracker.core.tracks.memory import Tracks
-from tracker.core.tuning import LEAST_STRENGTH, TINY
+from tracker.core.tracks.tuning import LEAST_STRENGTH
+from tracker.core.tuning import TINY
 
 
 class Finder(State):

@@ -18,7 +18,7 @@ from tracker.core.jit.state import Floats, Ints, State, copy_row
 from tracker.core.report import is_trend
 from tracker.core.solver.model import Fit
 from tracker.core.tracks.association import freq_noise
-from tracker.core.tuning import EXPECTED_SIGMAS
+from tracker.core.tracks.tuning import EXPECTED_SIGMAS
 
 PEAK = np.dtype(
     [

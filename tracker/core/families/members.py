@@ -16,7 +16,8 @@ from tracker.core.search.detector import Detector
 from tracker.core.solver.model import Fit, Line, append, is_full, nearest_line
 from tracker.core.tracks.association import freq_noise
 from tracker.core.tracks.evidence import is_awaited, presence
-from tracker.core.tuning import DOUBT_LIMIT, LEAST_STRENGTH, SPLIT_BINS, WEAK
+from tracker.core.tracks.tuning import DOUBT_LIMIT, LEAST_STRENGTH, WEAK
+from tracker.core.tuning import SPLIT_BINS
 
 
 @kernel

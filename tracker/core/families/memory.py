@@ -10,7 +10,7 @@ from tracker.core.jit.state import State, clear_row, copy_row
 from tracker.core.solver.model import Fit, Window
 from tracker.core.tracks.memory import Tracks
 from tracker.core.tracks.motion import BANK_SIZE, FILTER, Models, new_models
-from tracker.core.tuning import LEAST_STRENGTH
+from tracker.core.tracks.tuning import LEAST_STRENGTH
 
 NONE = -1
 

@@ -14,7 +14,8 @@ from tracker.core.families.phase import TERM_PER_DRIFT
 from tracker.core.jit.compile import kernel
 from tracker.core.solver.model import LEGENDRE
 from tracker.core.tracks.motion import advance, correct, set_elapsed, start, variance
-from tracker.core.tuning import EXPECTED_SIGMAS, LEAST_HOLD, MOST_HOLD, TINY
+from tracker.core.tracks.tuning import EXPECTED_SIGMAS, LEAST_HOLD, MOST_HOLD
+from tracker.core.tuning import TINY
 
 
 @kernel

@@ -17,7 +17,7 @@ from tracker.core.families.motion import move
 from tracker.core.jit.compile import kernel
 from tracker.core.solver.model import Fit, Line
 from tracker.core.tracks.association import freq_noise
-from tracker.core.tuning import EXPECTED_SIGMAS
+from tracker.core.tracks.tuning import EXPECTED_SIGMAS
 
 
 @kernel

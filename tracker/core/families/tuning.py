@@ -1,6 +1,6 @@
 """The families' constants. Prices are in nats, frequencies in bins, and times in window lengths."""
 
-from tracker.core.tuning import Motion
+from tracker.core.tracks.tuning import Motion
 
 MOST_FAMILIES = 6
 MOST_HARMONICS = 1024

@@ -9,9 +9,9 @@ _SCALED = {operator.mul: "fmul", operator.truediv: "fdiv"}
 _REAL = (types.Float, types.Integer)
 
 
-def _from_start(index: types.Type, given: types.Type) -> types.Type:
+def _from_start(index: Any, given: Any) -> types.Type:
     """An index's type, unsigned so that it is not tested for counting from the end. Only a constant may."""
-    if isinstance(index, types.BaseTuple) and isinstance(given, types.BaseTuple):
+    if isinstance(index, types.Tuple | types.UniTuple) and isinstance(given, types.Tuple | types.UniTuple):
         return types.BaseTuple.from_types(list(map(_from_start, index, given)))
     from_end = isinstance(given, types.IntegerLiteral) and given.literal_value < 0
     return types.uintp if isinstance(index, types.Integer) and not from_end else index

@@ -10,7 +10,8 @@ from tracker.core.fourier import Fourier, fast_size, new_fourier, run_fourier, w
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.lanes import LANES, everywhere, load_pairs, store_pairs, total
 from tracker.core.jit.state import Floats, State
-from tracker.core.solver.model import NODES, Fit, Line, Window, distance
+from tracker.core.solver.model import Fit, Line, Window, distance
+from tracker.core.solver.quadrature import NODES
 from tracker.core.solver.waves import shaped_wave
 from tracker.core.tuning import (
     FFT_WORK,

@@ -15,7 +15,8 @@ from tracker.core.solver.edit import remove, settle
 from tracker.core.solver.extent import energy_alone
 from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import Line, distance, is_steady
-from tracker.core.tuning import DRIFT_PROOF, DRIFT_SHARE, LOOKS, NEAR_BINS, SLIGHT_SHARE, WEAK
+from tracker.core.tracks.tuning import WEAK
+from tracker.core.tuning import DRIFT_PROOF, DRIFT_SHARE, LOOKS, NEAR_BINS, SLIGHT_SHARE
 
 
 @kernel

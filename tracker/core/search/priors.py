@@ -24,21 +24,16 @@ from tracker.core.tracks.evidence import (
     is_weak,
 )
 from tracker.core.tracks.memory import Track
-from tracker.core.tuning import (
-    CANDIDATE,
-    CARRIER_RATIO,
-    CLUSTER_BINS,
+from tracker.core.tracks.tuning import (
     DOUBT_LIMIT,
-    EXPECTED_BINS,
     EXPECTED_SIGMAS,
     HELD_BINS,
     LEAST_SEEN,
     PLAIN_DRIFT,
-    RECALL,
-    SIDEBAND_RATIO,
     STEADY_BINS,
     STEADY_SHARE,
 )
+from tracker.core.tuning import CANDIDATE, CARRIER_RATIO, CLUSTER_BINS, EXPECTED_BINS, RECALL, SIDEBAND_RATIO
 
 
 @kernel

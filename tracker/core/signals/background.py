@@ -7,7 +7,7 @@ import numpy as np
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import Floats, Ints, State
 from tracker.core.signals.spectrogram import Spectrogram, past, rounding_noise
-from tracker.core.tuning import (
+from tracker.core.signals.tuning import (
     ADOPTED_LOOKS,
     BLOCK,
     EDGE,

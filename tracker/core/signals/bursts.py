@@ -13,7 +13,7 @@ from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import Floats, Floats2D, Ints, State, clear_row
 from tracker.core.signals.background import Background, excess, key_clicks, old_lines
 from tracker.core.signals.spectrogram import Spectrogram, past, share_edges, total
-from tracker.core.tuning import (
+from tracker.core.signals.tuning import (
     BLOCK,
     DIP,
     EDGE,

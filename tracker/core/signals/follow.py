@@ -5,11 +5,11 @@ A confirmed track is announced here, since that depends on what it lies within.
 
 import numpy as np
 
-from tracker.core import tuning
 from tracker.core.families.memory import Families, close_family
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats, State
 from tracker.core.report import Report, WindowRow, is_due, write_event
+from tracker.core.signals import tuning
 from tracker.core.signals.background import (
     Background,
     compare,

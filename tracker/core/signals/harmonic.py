@@ -14,8 +14,8 @@ from tracker.core.signals.bursts import NONE
 from tracker.core.signals.ledger import HARMONIC, free_entry, list_in_window, open_entry, publish
 from tracker.core.signals.novelty import NOVEL, UNKNOWN, USUAL
 from tracker.core.signals.tone import Trails, end_tone_signal, judge_line
+from tracker.core.signals.tuning import GROWN_SIGHTINGS
 from tracker.core.tracks.memory import Track
-from tracker.core.tuning import GROWN_SIGHTINGS
 
 _DB = 10.0 / math.log(10.0)
 

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats, State
 from tracker.core.signals.spectrogram import Spectrogram, point_at, total
-from tracker.core.tuning import GROUND_BINS, GROWTH, HANN_BINS, HIDDEN_SIGMAS
+from tracker.core.signals.tuning import GROUND_BINS, GROWTH, HANN_BINS, HIDDEN_SIGMAS
 
 OFF, LEARNING, WATCHING = range(3)
 USUAL, NOVEL, UNKNOWN = range(3)

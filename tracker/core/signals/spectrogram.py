@@ -12,7 +12,7 @@ from tracker.core.arithmetic import sum_of_squares
 from tracker.core.fourier import Fourier, fast_size, hann, new_fourier, run_fourier, write_powers
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import Floats, Floats2D, State
-from tracker.core.tuning import (
+from tracker.core.signals.tuning import (
     BLOCK,
     HISTORY,
     LINE_OVER_FLOOR,

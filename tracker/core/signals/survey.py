@@ -10,8 +10,7 @@ from tracker.core.jit.state import Floats, Ints, State
 from tracker.core.signals.background import guess_floor
 from tracker.core.signals.bursts import NONE, Bursts, close_burst, find_edges, open_burst
 from tracker.core.signals.spectrogram import past, rounding_noise, share_edges, total
-from tracker.core.signals.verdict import has_steady_power, is_lively, is_restless
-from tracker.core.tuning import (
+from tracker.core.signals.tuning import (
     BLOCK,
     BODY,
     DIP,
@@ -27,6 +26,7 @@ from tracker.core.tuning import (
     WEAKER,
     WIDEST_HUMP,
 )
+from tracker.core.signals.verdict import has_steady_power, is_lively, is_restless
 
 
 class Survey(State):

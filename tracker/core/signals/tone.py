@@ -11,8 +11,7 @@ from tracker.core.report import ToneRow
 from tracker.core.signals.bursts import NONE
 from tracker.core.signals.ledger import TONE, Entry, Ledger, open_entry, publish
 from tracker.core.signals.novelty import NOVEL, USUAL, Novelty, judge
-from tracker.core.tracks.memory import Track
-from tracker.core.tuning import (
+from tracker.core.signals.tuning import (
     EDGE,
     FLOOR_CLIP,
     GROWN_SIGHTINGS,
@@ -22,6 +21,7 @@ from tracker.core.tuning import (
     UNCHANGED_RATIO,
     UNCHANGED_SIGMAS,
 )
+from tracker.core.tracks.memory import Track
 
 TRAIL = np.dtype(
     [

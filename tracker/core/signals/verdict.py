@@ -3,7 +3,7 @@
 from tracker.core.jit.compile import kernel
 from tracker.core.signals.bursts import Bursts, span, start_together
 from tracker.core.signals.spectrogram import Spectrogram, past, share_edges, total
-from tracker.core.tuning import (
+from tracker.core.signals.tuning import (
     BLOCK,
     BODY,
     EDGE,

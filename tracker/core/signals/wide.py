@@ -11,9 +11,7 @@ from tracker.core.signals.ledger import WIDE, Ledger, list_in_window, open_entry
 from tracker.core.signals.novelty import NOVEL, USUAL, Novelty, judge
 from tracker.core.signals.spectrogram import point_at, total
 from tracker.core.signals.tone import Trails, end_tone_signal
-from tracker.core.signals.verdict import is_broad, is_ripe, is_wide
-from tracker.core.tracks.memory import Tracks
-from tracker.core.tuning import (
+from tracker.core.signals.tuning import (
     BLOCK,
     CLEAR_SIGHTINGS,
     FLOOR_LOOKS,
@@ -27,6 +25,8 @@ from tracker.core.tuning import (
     TOGETHER,
     WEAKER,
 )
+from tracker.core.signals.verdict import is_broad, is_ripe, is_wide
+from tracker.core.tracks.memory import Tracks
 
 
 class Wides(State):

@@ -12,16 +12,8 @@ import numpy as np
 from tracker.core.arithmetic import norm
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import Complexes
-from tracker.core.solver.model import (
-    LEGENDRE,
-    TABLE_STEPS,
-    Fit,
-    Line,
-    Window,
-    drift,
-    is_steady,
-    offset_between,
-)
+from tracker.core.solver.model import LEGENDRE, Fit, Line, Window, drift, is_steady, offset_between
+from tracker.core.solver.quadrature import TABLE_STEPS
 from tracker.core.solver.waves import PART_SEED, WHOLE_SEED, products, seed, shaped_wave, spell_out
 from tracker.core.tuning import COUPLED_BINS, TINY, WEAK_COUPLING
 

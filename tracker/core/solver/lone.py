@@ -8,8 +8,8 @@ import numpy as np
 
 from tracker.core.arithmetic import norm
 from tracker.core.jit.compile import kernel
+from tracker.core.solver.assess import assess_alone
 from tracker.core.solver.model import Fit, Line, Window, distance, fold, is_steady
-from tracker.core.solver.newton import assess_alone
 from tracker.core.solver.nufft import interpolate, spread, subtract_spread, take_spectrum
 from tracker.core.solver.waves import measure
 from tracker.core.tuning import (

@@ -9,7 +9,6 @@ where P_m(u) = u^m - LEGENDRE[m] u^(m - 2) are nearly orthogonal. The real parts
 The paper's tone has no shape and no gate.
 """
 
-import functools
 import math
 from typing import Annotated, Any
 
@@ -31,19 +30,14 @@ from tracker.core.jit.state import (
     copy_row,
 )
 from tracker.core.solver.nufft import Nufft, new_nufft
-from tracker.core.tuning import CONFINED, GATE_BLOCKS, RIDGE, TAPERED_SHARE
+from tracker.core.solver.quadrature import NODES, gauss_rules, taper_table, times, tukey
+from tracker.core.tuning import CONFINED, GATE_BLOCKS, RIDGE
 
 MAX_DEGREE = 4
 MAX_SEGMENTS = 12
 MAX_GROUP = 24
 """The most lines that one Newton step moves together."""
 LEGENDRE = (0.0, 0.0, 1 / 3, 3 / 5, 6 / 7)
-TABLE_STEPS = 8
-"""Rows of `taper_table` per bin."""
-_TABLE_BINS, _TABLE_SAMPLES = 16, 256
-"""How far the table reaches, and what its means are taken over: the taper is smooth, so any will do."""
-NODES = 64
-"""Of Gauss's rule, whose sum over them is that over the samples for any polynomial of degree under 128."""
 SEEDS = 4 * MOST_LANES
 """Room for the phasors that a steady wave grows from."""
 
@@ -200,52 +194,17 @@ class Fit(State):
     tapered: bool
 
 
-def _times(n: int) -> np.ndarray:
-    return (np.arange(n) - (n - 1) / 2) / (n / 2)
-
-
-def _tukey(u: np.ndarray) -> np.ndarray:
-    return np.sin(np.pi / 2 * np.minimum((1 - np.abs(u)) / TAPERED_SHARE, 1)) ** 2
-
-
-@functools.cache
-def _taper_table() -> np.ndarray:
-    u = _times(_TABLE_SAMPLES)
-    waves = np.exp(1j * np.pi * np.outer(np.arange(_TABLE_BINS * TABLE_STEPS) / TABLE_STEPS, u))
-    return (waves * _tukey(u)) @ np.vander(u, 2 * MAX_DEGREE + 1, increasing=True) / len(u)
-
-
-@functools.lru_cache(maxsize=8)
-def _plain_rule(n: int) -> tuple[np.ndarray, np.ndarray]:
-    """Golub and Welsch's method, from the recurrence of the polynomials orthogonal on n samples."""
-    k = np.arange(1.0, NODES)
-    nodes, vectors = np.linalg.eigh(np.diag(k * np.sqrt((1 - (k / n) ** 2) / (4 * k * k - 1)), -1))
-    return nodes, vectors[0] ** 2
-
-
-@functools.cache
-def _tapered_rule() -> tuple[np.ndarray, np.ndarray]:
-    """The same under the taper, whose polynomials must be made."""
-    u = _times(_TABLE_SAMPLES)
-    chebyshev = np.cos(np.outer(np.arccos(u), np.arange(NODES)))
-    basis = np.linalg.qr(np.sqrt(_tukey(u))[:, None] * chebyshev)[0]
-    nodes, vectors = np.linalg.eigh(basis.T * u @ basis)
-    return nodes, _tukey(u).mean() * vectors[0] ** 2
-
-
 def new_window(n: int, real: bool, capacity: int) -> Window:
     u, taper, re, im, base_re, base_im, scratch_re, scratch_im = aligned(8, n)
-    u[:] = _times(n)
-    taper[:] = _tukey(u)
+    u[:] = times(n)
+    taper[:] = tukey(u)
     power_sums, term = np.zeros((2, 2 * MAX_DEGREE + 1)), np.ones(n)
     for m in range(0, 2 * MAX_DEGREE + 1, 2):
         power_sums[:, m] = term.sum(), (term * taper).sum()
         term *= u * u
     group = min(MAX_GROUP, capacity)
     params = group * (2 * MAX_DEGREE + 2)
-    nodes, node_weights = (
-        np.stack([_plain_rule(n), _tapered_rule()], 1) if n > 2 * NODES else np.zeros((2, 2, 0))
-    )
+    nodes, node_weights = gauss_rules(n)
     gap, freqs, reaches, slacks, strictness = np.zeros((5, capacity))
     return Window(
         nodes=nodes,
@@ -263,7 +222,7 @@ def new_window(n: int, real: bool, capacity: int) -> Window:
         work_limit=np.inf,
         work_stop=np.inf,
         taper=taper,
-        taper_table=_taper_table(),
+        taper_table=taper_table(2 * MAX_DEGREE),
         taper_noise=(noise := taper.sum() / (taper * taper).sum()),
         taper_spread=noise * ((taper * u) ** 2).sum() / power_sums[1, 2],
         power_sums=power_sums,

@@ -5,17 +5,15 @@ import math
 
 import numpy as np
 
-from tracker.core.arithmetic import fill, norm
+from tracker.core.arithmetic import norm
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import copy_row
-from tracker.core.solver.cholesky import factorise, forward, solve
+from tracker.core.solver.assess import assess, nearest_member
+from tracker.core.solver.cholesky import factorise, solve
 from tracker.core.solver.extent import height, is_trend
 from tracker.core.solver.gram import gauss_newton, in_basis, list_parameters, top_degree
 from tracker.core.solver.model import (
     Fit,
-    Line,
-    Window,
-    distance,
     fold,
     is_confined,
     is_hurried,
@@ -28,13 +26,11 @@ from tracker.core.tuning import (
     DAMPING_RISE,
     DAMPING_TRIES,
     DEGENERATE,
-    FISHER_RISE,
     GOOD_STEP,
     HURRIED_STEPS,
     INDEFINITE_DAMPING,
     INDEFINITE_RISE,
     INEXACT_GAIN,
-    ISOLATED_BINS,
     LEAST_DAMPING,
     LEAST_NOISE,
     LEAST_PIVOT,
@@ -62,8 +58,6 @@ _BEAT = 0.82
 """pi^2 / 12. Lines a and b, d bins apart, have a mean power of about |a + b|^2 + (pi d)^2 |a - b|^2 / 12."""
 _SECOND_ORDER = 0.1
 """A step s leaves out (s u)^2 / 2, of mean square s^4 / 20. This is twice that."""
-_P2_SQUARED = 4 / 45
-"""The mean square of the second polynomial."""
 _PIVOT_POWER = 1.5
 """The least pivot falls as this power of the leeway."""
 _FACTOR_OVERHEAD, _PRODUCTS_PER_PASS = 50, 40_000
@@ -233,19 +227,6 @@ def _solve_amplitudes(fit: Fit, size: int) -> None:
 
 
 @kernel
-def _nearest(fit: Fit, size: int, k: int) -> float:
-    """Bins from member k to the closest other member or mirror image."""
-    window = fit.window
-    line = fit.lines[window.members[k]]
-    freq = line.freq
-    gap = distance(window, freq, -freq) if window.real and line.phase_degree else np.inf
-    for other in range(size):
-        if other != k:
-            gap = min(gap, distance(window, freq, fit.lines[window.members[other]].freq))
-    return gap
-
-
-@kernel
 def _cancellation(fit: Fit, size: int) -> float:
     """Above 1, lines have fallen together into huge amplitudes that cancel, to mimic a ramp."""
     window, worst = fit.window, 0.0
@@ -283,65 +264,6 @@ def _separate_pairs(fit: Fit, size: int) -> bool:
 
 
 @kernel
-def _marginal_energy(window: Window, amp: complex, k: int, size: int) -> float:
-    """What the fit would lose without member k, if the others could change amplitude but not move."""
-    first, second = window.probe[: 2 * size], window.step[: 2 * size]
-    fill(first, 0.0)
-    fill(second, 0.0)
-    first[2 * k] = second[2 * k + 1] = 1.0
-    var_re, var_im = forward(window, first, 2 * k, 2 * size), forward(window, second, 2 * k, 2 * size)
-    cross = 0.0
-    for i in range(2 * k, 2 * size):
-        cross += first[i] * second[i]
-    if var_re == 0.0:  # frozen, as at Nyquist
-        return amp.imag**2 / var_im if var_im else 0.0
-    rest = var_im - cross * cross / var_re
-    return amp.real**2 / var_re + ((amp.imag - cross / var_re * amp.real) ** 2 / rest if rest > 0.0 else 0.0)
-
-
-@kernel
-def assess_alone(fit: Fit, line: Line, k: int) -> None:
-    """Set what a line would have with no neighbour. `drift_gain` is Rao's score test, from projections k."""
-    window = fit.window
-    sums, power = window.power_sums[int(fit.tapered)], (0.5 if window.real else 1.0) * norm(line.amp)
-    line.energy, line.freq_var = sums[0] * power, 0.5 / (np.pi**2 * sums[2] * power)
-    slope = (line.amp.conjugate() * in_basis(window.projections[k], 2, 0)).imag
-    line.drift_gain = slope * slope / (line.energy * _P2_SQUARED + TINY) if is_steady(line) else 0.0
-
-
-@kernel
-def _assess(fit: Fit, size: int, factored: bool) -> None:
-    """Set each member's `energy` and `freq_var` from the Fisher matrix, which `factor` may hold already."""
-    window = fit.window
-    count = list_parameters(fit, size, False)
-    p = 2 * size
-    for k in range(size):
-        line = fit.lines[window.members[k]]
-        assess_alone(fit, line, k)
-        gap = _nearest(fit, size, k)
-        if (
-            gap < ISOLATED_BINS
-            or (window.real and not line.phase_degree and not line.nuisance)
-            or line.envelope_degree
-            or line.segments
-        ):
-            if not factored:
-                gauss_newton(fit, size, False)
-                damping = LEAST_DAMPING * tolerance(fit, window.group_floor)
-                while not factorise(window, count, 2 * size, damping) and damping < np.inf:
-                    damping = FISHER_RISE * damping + TINY
-                factored = True
-            line.energy = _marginal_energy(window, line.amp, k, size)
-            if line.phase_degree:
-                fill(window.probe[p:count], 0.0)
-                window.probe[p] = 1.0
-                line.freq_var = 0.5 * forward(window, window.probe, p, count) / np.pi**2
-        line.energy *= fit.kept
-        line.freq_var /= fit.kept
-        p += line.phase_degree + line.envelope_degree
-
-
-@kernel
 def refine(fit: Fit, size: int) -> None:
     """Bring the first `size` of `window.members` to the nearest minimum of the sum of squares."""
     window = fit.window
@@ -354,7 +276,7 @@ def refine(fit: Fit, size: int) -> None:
         all_placed &= line.placed
         window.group_floor = min(window.group_floor, line.floor if line.floor > 0.0 else np.inf)
         exact &= is_steady(line)
-        crowded |= _nearest(fit, size, k) < 2.0
+        crowded |= nearest_member(fit, size, k) < 2.0
     if not all_placed or crowded:
         _lift_group(fit, size)
     if (crowded and _separate_pairs(fit, size)) or not all_placed:
@@ -402,7 +324,7 @@ def refine(fit: Fit, size: int) -> None:
             if radius < LEAST_RADIUS or (allowed < np.inf and _cancellation(fit, size) > NEAR_LIMIT):
                 left = 0.0
                 break
-    _assess(fit, size, factored)
+    assess(fit, size, factored, LEAST_DAMPING * tolerance(fit, window.group_floor))
     degenerate = crowded and _cancellation(fit, size) * fit.leeway > DEGENERATE
     for k in range(size):
         line = fit.lines[window.members[k]]

@@ -4,15 +4,16 @@ import math
 
 import numpy as np
 
-from tracker.core import tuning
 from tracker.core.arithmetic import norm
 from tracker.core.jit.compile import kernel
 from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import Fit, Line, distance
+from tracker.core.tracks import tuning
 from tracker.core.tracks.evidence import is_awaited, is_confirmed
 from tracker.core.tracks.grid import END, cells_near, first_in
 from tracker.core.tracks.memory import Track, Tracks
 from tracker.core.tracks.motion import likelihood
+from tracker.core.tuning import TINY
 
 
 @kernel
@@ -25,7 +26,7 @@ def freq_noise(line: Line) -> float:
 @kernel
 def level_of(line: Line) -> float:
     """ln of its r.m.s. amplitude."""
-    return 0.5 * math.log(norm(line.amp) * (line.mass if line.envelope_degree else 1.0) + tuning.TINY)
+    return 0.5 * math.log(norm(line.amp) * (line.mass if line.envelope_degree else 1.0) + TINY)
 
 
 @kernel

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from tracker.core import tuning
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import clear_row
+from tracker.core.tracks import tuning
 from tracker.core.tracks.trend import TREND, add_point, slope_of
 
 RUN = np.dtype(

@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from tracker.core import tuning
 from tracker.core.arithmetic import norm
 from tracker.core.jit.compile import kernel
 from tracker.core.solver.model import Fit, Line, distance
+from tracker.core.tracks import tuning
 from tracker.core.tracks.grid import END, cells_near, first_in
 from tracker.core.tracks.memory import Track, Tracks
+from tracker.core.tuning import FAINT_DRAIN, SPLIT_BINS, TINY
 
 _BEND_ENERGY = 1 / 45
 """The share of a line's energy in a bend b of its envelope is b^2 times this: the variance of u^2 / 2."""
@@ -102,7 +103,7 @@ def _has_twin(tracks: Tracks, fit: Fit, line: Line, reach: float) -> bool:
 @kernel
 def _proof(tracks: Tracks, fit: Fit, track: Track, line: Line) -> float:
     """The window's evidence for a track. A line split in two by chance makes both halves look significant."""
-    if not is_confirmed(track) and _has_twin(tracks, fit, line, tuning.SPLIT_BINS):
+    if not is_confirmed(track) and _has_twin(tracks, fit, line, SPLIT_BINS):
         return min(line.significance, tuning.TWIN_PROOF)
     return line.significance
 
@@ -131,7 +132,7 @@ def _learn_strength(tracks: Tracks, track: Track, line: Line) -> None:
 @kernel
 def more_evidence(tracks: Tracks, track: Track, line: Line, on_course: bool) -> None:
     """Take in a further line, before the track is marked as present."""
-    elapsed, size = tracks.elapsed, math.sqrt(norm(line.amp)) + tuning.TINY
+    elapsed, size = tracks.elapsed, math.sqrt(norm(line.amp)) + TINY
     allowed = tuning.STEADY_SHARE + tuning.STEADY_SIGMAS / math.sqrt(line.energy / line.floor + 1.0)
     if on_course and abs(track.size / size - 1.0) < allowed and line.segments == 0:
         track.steady_for = min(track.steady_for + min(elapsed, 1.0), tuning.MOST_STEADY)
@@ -164,7 +165,7 @@ def learn_shape(tracks: Tracks, fit: Fit, track: Track, line: Line) -> None:
 def count_window(tracks: Tracks, fit: Fit, track: Track) -> None:
     """Wald's sum. Windows without a line count too, or the lucky ones would keep a track of noise alive."""
     shown = _proof(tracks, fit, track, fit.lines[track.line]) if track.present else 1.0
-    gain = tuning.EVIDENCE_SHARE * min(tracks.elapsed, 1.0) * (shown - tuning.FAINT_DRAIN)
+    gain = tuning.EVIDENCE_SHARE * min(tracks.elapsed, 1.0) * (shown - FAINT_DRAIN)
     track.credit = min(max(track.credit + gain, tuning.LEAST_CREDIT), tuning.CONFIRMED)
     if track.age > 0.0 and not is_confirmed(track):
         track.evidence = max(0.0, track.evidence + gain)

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from tracker.core import tuning
 from tracker.core.arithmetic import cis
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import clear_row, copy_row
 from tracker.core.solver.extent import centre_amp
 from tracker.core.solver.model import Fit, Line, drift, offset_between
+from tracker.core.tracks import tuning
 from tracker.core.tracks.association import freq_noise, handicap, is_crossing, is_stray, level_of, match
 from tracker.core.tracks.evidence import count_window, first_evidence, learn_shape, more_evidence
 from tracker.core.tracks.grid import empty, put

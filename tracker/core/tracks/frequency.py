@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from tracker.core import tuning
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import copy_row
+from tracker.core.tracks import tuning
 from tracker.core.tracks.coherence import RUN, Run, begin_run, extend_run, phase_slope, variance_of_mean
 from tracker.core.tracks.trend import TREND, add_point
 

@@ -14,16 +14,16 @@ import numpy as np
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import State, clear_row
 from tracker.core.solver.model import Window, offset_between
-from tracker.core.tuning import (
+from tracker.core.tracks.tuning import (
     FORGETTING,
     GATE_SIGMAS,
     MISS_PRICE,
     MOTIONS,
-    TINY,
     WANDER,
     WIGGLE_TIME,
     Motion,
 )
+from tracker.core.tuning import TINY
 
 _PROPAGATION = (
     *("c_by_d", "d_by_d", "d_by_w", "w_by_d", "w_by_w"),  # F

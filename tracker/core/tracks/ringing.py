@@ -7,7 +7,8 @@ import numpy as np
 
 from tracker.core.jit.compile import kernel
 from tracker.core.tracks.trend import Trend, slope_of
-from tracker.core.tuning import FAST_DECAY, LEAST_FALL, RINGING_MISFIT, TINY
+from tracker.core.tracks.tuning import FAST_DECAY, LEAST_FALL, RINGING_MISFIT
+from tracker.core.tuning import TINY
 from tracker.results import columns
 from tracker.results.records import STEEP
 

@@ -8,11 +8,12 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from tracker.core import tuning
 from tracker.core.jit.compile import kernel
+from tracker.core.tracks import tuning
 from tracker.core.tracks.frequency import FREQUENCIES, add_frequency, mean_frequency
 from tracker.core.tracks.ringing import RINGING, add_decay, leading_amplitude, rings_fast, rings_slowly
 from tracker.core.tracks.trend import TREND, add_point, slope_of
+from tracker.core.tuning import TINY
 from tracker.results import columns
 
 WindowRow = Annotated[Any, columns.WINDOW, 0]
@@ -75,7 +76,7 @@ def _add_level(summary: Summary, tone: ToneRow, variance: float) -> None:
     if summary.windows > 2:
         summary.peak_amplitude = max(summary.peak_amplitude, amplitude)
         summary.peak_snr_db = max(summary.peak_snr_db, snr_db)
-        level = math.log(amplitude + tuning.TINY)
+        level = math.log(amplitude + TINY)
         add_point(summary.level, summary.time_s - summary.first_s, level, summary.level_weight)
     else:
         summary.peak_amplitude = min(summary.peak_amplitude, own)
@@ -83,7 +84,7 @@ def _add_level(summary: Summary, tone: ToneRow, variance: float) -> None:
     summary.amplitudes[1], summary.amplitudes[0] = summary.amplitudes[0], own
     summary.snrs_db[1], summary.snrs_db[0] = summary.snrs_db[0], tone.snr_db
     summary.level_weight = 1.0 / (_LEVEL_VARIANCE * variance + tuning.LEVEL_SLACK**2)
-    place = (math.log(own + tuning.TINY) - summary.first_level) / tuning.LEVEL_CELL
+    place = (math.log(own + TINY) - summary.first_level) / tuning.LEVEL_CELL
     cell = min(max(int(np.rint(place)) + tuning.LEVEL_CELLS // 2, 0), tuning.LEVEL_CELLS - 1)
     summary.counts[cell] += 1
     summary.sums[cell] += place
@@ -111,7 +112,7 @@ def add_tone(
         summary.start_s = summary.first_s = window.time_s
         summary.low_hz = summary.high_hz = summary.unwrapped_hz = tone.freq_hz
         summary.peak_amplitude, summary.peak_snr_db = leading_amplitude(tone), tone.snr_db
-        summary.first_level = math.log(summary.peak_amplitude + tuning.TINY)
+        summary.first_level = math.log(summary.peak_amplitude + TINY)
         summary.bin_hz, summary.hop = bin_hz, hop
     summary.windows += 1
     summary.hop_s, bin_hz = hop / bin_hz, summary.bin_hz
