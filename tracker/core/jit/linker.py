@@ -55,12 +55,12 @@ class _Program(codegen.JITCodeLibrary):
 
 class KernelCompiler(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
-        """Kernels hold no closures, which Numba would spend a twentieth of its time looking for."""
+        """Kernels hold no closures to look for, and no references to delete. Both would take seconds."""
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.passes = [
             (KernelLowering if kind is typed_passes.NativeLowering else kind, text)
             for kind, text in pipeline.passes
-            if kind is not untyped_passes.InlineClosureLikes
+            if kind not in (untyped_passes.InlineClosureLikes, typed_passes.IRLegalization)
         ]
         pipeline.finalize()
         return [pipeline]

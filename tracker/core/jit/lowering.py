@@ -4,17 +4,10 @@ import operator
 from typing import Any
 
 from numba.core import analysis, cgutils, compiler_machinery, lowering, typed_passes, types
+from numba.np import arrayobj
 
 _SCALED = {operator.mul: "fmul", operator.truediv: "fdiv"}
 _REAL = (types.Float, types.Integer)
-
-
-def _from_start(index: Any, given: Any) -> types.Type:
-    """An index's type, unsigned so that it is not tested for counting from the end. Only a constant may."""
-    if isinstance(index, types.Tuple | types.UniTuple) and isinstance(given, types.Tuple | types.UniTuple):
-        return types.BaseTuple.from_types(list(map(_from_start, index, given)))
-    from_end = isinstance(given, types.IntegerLiteral) and given.literal_value < 0
-    return types.uintp if isinstance(index, types.Integer) and not from_end else index
 
 
 class _Lower(lowering.Lower):
@@ -31,17 +24,56 @@ class _Lower(lowering.Lower):
                 block.terminator.set_metadata("llvm.loop", loop)
         return entry_tail
 
-    def _indexed(self, signature: Any, index: Any) -> Any:
-        array, place, *value = signature.args
-        if not isinstance(array, types.Array):
-            return signature
-        return signature.replace(args=(array, _from_start(place, self.typeof(index.name)), *value))
+    def _item(self, array: Any, index: Any) -> Any:
+        """The address of one item of a contiguous array, or None for any other indexing.
+
+        Only a constant may count from the end, so no index is tested for that.
+        """
+        builder, kind, index_kind = self.builder, self.typeof(array.name), self.typeof(index.name)
+        is_tuple = isinstance(index_kind, types.Tuple | types.UniTuple)
+        kinds = list(index_kind) if is_tuple else [index_kind]
+        is_item = isinstance(kind, types.Array) and kind.layout == "C" and kind.ndim == len(kinds)
+        if not (
+            is_item
+            and all(isinstance(k, types.Integer) and getattr(k, "literal_value", 0) >= 0 for k in kinds)
+        ):
+            return None
+        model, value, given = (
+            self.context.data_model_manager[kind],
+            self.loadvar(array.name),
+            self.loadvar(index.name),
+        )
+        offset = None
+        for axis, place in enumerate(
+            cgutils.unpack_tuple(builder, given, len(kinds)) if is_tuple else [given]
+        ):
+            place = self.context.cast(builder, place, kinds[axis], types.intp)
+            if axis or self.context.enable_boundscheck:
+                length = builder.extract_value(model.get(builder, value, "shape"), axis)
+            if self.context.enable_boundscheck:
+                cgutils.do_boundscheck(self.context, builder, place, length, axis)
+            offset = (
+                builder.add(builder.mul(offset, length, flags=["nsw"]), place, flags=["nsw"])
+                if axis
+                else place
+            )
+        return builder.gep(model.get(builder, value, "data"), [offset], inbounds=True)
 
     def lower_getitem(self, resty: Any, expr: Any, value: Any, index: Any, signature: Any) -> Any:
-        return super().lower_getitem(resty, expr, value, index, self._indexed(signature, index))
+        if (address := self._item(value, index)) is None:
+            return super().lower_getitem(resty, expr, value, index, signature)
+        kind = self.typeof(value.name)
+        return self.context.cast(
+            self.builder, arrayobj.load_item(self.context, self.builder, kind, address), kind.dtype, resty
+        )
 
     def lower_setitem(self, target_var: Any, index_var: Any, value_var: Any, signature: Any) -> Any:
-        return super().lower_setitem(target_var, index_var, value_var, self._indexed(signature, index_var))
+        if (address := self._item(target_var, index_var)) is None:
+            return super().lower_setitem(target_var, index_var, value_var, signature)
+        kind = self.typeof(target_var.name)
+        return arrayobj.store_item(
+            self.context, self.builder, kind, self._cast_var(value_var, kind.dtype), address
+        )
 
     def lower_expr(self, resty: Any, expr: Any) -> Any:
         """Step a range without a branch, which would hide the loop's plain form from the optimiser."""

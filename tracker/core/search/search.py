@@ -170,6 +170,7 @@ def detect(detector: Detector, index: int, on_air: bool) -> None:
                 untaper(fit)
                 detector.taper_for, detector.surveyed = 0.0, False
                 look(detector)
+    tracks.rough = floor.surprised and not has_work_left(detector)
     began = fit.window.work
     _polish(detector)
     refund(detector, began, 1.0)

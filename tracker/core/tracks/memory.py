@@ -76,6 +76,8 @@ class Tracks(State):
     hop: float
     elapsed: float
     """Since the last window."""
+    rough: bool
+    """The window holds bands, and had no work to spare."""
     novelty: float
     """How much of an independent look at the noise the present window is."""
     grid: Grid

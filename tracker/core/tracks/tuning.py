@@ -85,6 +85,8 @@ AWAY = 0.9
 """A pause of about a window length, beyond the hop, is a true absence."""
 CONFIRMED = 30.0
 """The log likelihood ratio that noise reaches less than once in 100 million windows."""
+ROUGH_CONFIRMED = 60.0
+"""The same from one window whose search was cut short among bands. Most lines of leakage there have less."""
 EVIDENCE_SHARE = 0.8
 """Noise's significance is exponential, so E exp(0.8 (s - 3)) = 0.45: under 1, as Wald's bound needs."""
 LOOKS_PER_LENGTH = 1.5
