@@ -174,8 +174,8 @@ def _follow(finder: Finder, detector: Detector, fit: Fit, index: int) -> None:
     for number in range(1, family.top + 1):
         slot = families.slots[index, number]
         if is_there and not first <= number <= last:
-            line = fit.lines[slot.line]
-            learn_slot(families, index, number, slot.line != NONE, line.energy / line.floor)
+            seen = 0.0 if slot.line == NONE else fit.lines[slot.line].energy / fit.lines[slot.line].floor
+            learn_slot(families, index, number, slot.line != NONE, seen)
         count += slot.line != NONE
     divisor = _common_divisor(families, fit, index, tried) if is_there and count > 1 else tried
     family.members = 0

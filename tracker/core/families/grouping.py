@@ -90,7 +90,7 @@ def _list_peaks(sieve: Sieve, fit: Fit, afresh: bool) -> None:
         freq = line.freq + families.origin
         is_in_band = families.low <= line.freq <= families.high and abs(freq) > tuning.LOWEST_FUNDAMENTAL
         # A family's faint members lie where it put them, so they say nothing of it.
-        track = families.tracks.rows[line.track]
+        track = families.tracks.rows[max(line.track, 0)]
         is_echo = line.track >= 0 and track.family > 0
         is_echo &= line.energy < tuning.ECHO * line.floor and not afresh
         if is_in_band and not (line.nuisance or is_echo or is_trend(fit, line)):

@@ -36,7 +36,7 @@ def _ask_members(baseband: Baseband, fit: Fit, index: int) -> None:
     spread = fit.window.taper_spread if fit.tapered else 1.0
     for number in range(1, family.top + 1):
         slot, member = baseband.families.slots[index, number], baseband.members[number]
-        line, is_within = fit.lines[slot.line], baseband.first <= number <= baseband.last
+        line, is_within = fit.lines[max(slot.line, 0)], baseband.first <= number <= baseband.last
         for m in range(1, 4):
             member.weights[m] = member.offsets[m] = 0.0
         if slot.line != NONE and (is_partial(line) or not is_within):

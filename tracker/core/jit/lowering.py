@@ -1,5 +1,6 @@
 """Lowers a kernel as Numba does, less the generality that the core would pay for and never use."""
 
+import functools
 import operator
 from typing import Any
 
@@ -10,13 +11,17 @@ _SCALED = {operator.mul: "fmul", operator.truediv: "fdiv"}
 _REAL = (types.Float, types.Integer)
 
 
+def _counts_from_start(index: types.Type) -> bool:
+    """Only a constant may count from the end, so that no index need be tested for it."""
+    return isinstance(index, types.Integer) and getattr(index, "literal_value", 0) >= 0
+
+
 class _Lower(lowering.Lower):
     def lower_function_body(self) -> Any:
         """Keep the optimiser from unrolling loops of unknown length. Most are short."""
         entry_tail = super().lower_function_body()
-        loop = self.module.add_metadata(
-            ["loop", self.module.add_metadata(["llvm.loop.unroll.runtime.disable"])]
-        )
+        hint = self.module.add_metadata(["llvm.loop.unroll.runtime.disable"])
+        loop = self.module.add_metadata(["loop", hint])
         loop.operands = (loop, *loop.operands[1:])  # a loop's node must begin with itself
         heads = {self.blkmap[label] for label in analysis.compute_cfg_from_blocks(self.blocks).loops()}
         for block in self.function.blocks:
@@ -25,55 +30,45 @@ class _Lower(lowering.Lower):
         return entry_tail
 
     def _item(self, array: Any, index: Any) -> Any:
-        """The address of one item of a contiguous array, or None for any other indexing.
-
-        Only a constant may count from the end, so no index is tested for that.
-        """
-        builder, kind, index_kind = self.builder, self.typeof(array.name), self.typeof(index.name)
-        is_tuple = isinstance(index_kind, types.Tuple | types.UniTuple)
-        kinds = list(index_kind) if is_tuple else [index_kind]
-        is_item = isinstance(kind, types.Array) and kind.layout == "C" and kind.ndim == len(kinds)
-        if not (
-            is_item
-            and all(isinstance(k, types.Integer) and getattr(k, "literal_value", 0) >= 0 for k in kinds)
-        ):
-            return None
-        model, value, given = (
-            self.context.data_model_manager[kind],
-            self.loadvar(array.name),
-            self.loadvar(index.name),
+        """The address of one item of a contiguous array, or None for any other indexing."""
+        builder, context, kind, given = (
+            self.builder,
+            self.context,
+            self.typeof(array.name),
+            self.typeof(index.name),
         )
-        offset = None
-        for axis, place in enumerate(
-            cgutils.unpack_tuple(builder, given, len(kinds)) if is_tuple else [given]
-        ):
-            place = self.context.cast(builder, place, kinds[axis], types.intp)
-            if axis or self.context.enable_boundscheck:
-                length = builder.extract_value(model.get(builder, value, "shape"), axis)
-            if self.context.enable_boundscheck:
-                cgutils.do_boundscheck(self.context, builder, place, length, axis)
-            offset = (
-                builder.add(builder.mul(offset, length, flags=["nsw"]), place, flags=["nsw"])
-                if axis
-                else place
-            )
-        return builder.gep(model.get(builder, value, "data"), [offset], inbounds=True)
+        is_tuple = isinstance(given, types.Tuple | types.UniTuple)
+        kinds = list(given) if is_tuple else [given]
+        is_contiguous = isinstance(kind, types.Array) and kind.layout == "C"
+        if not (is_contiguous and kind.ndim == len(kinds) and all(map(_counts_from_start, kinds))):
+            return None
+        part = functools.partial(context.data_model_manager[kind].get, builder, self.loadvar(array.name))
+        places = self.loadvar(index.name)
+        for axis, place in enumerate(cgutils.unpack_tuple(builder, places) if is_tuple else [places]):
+            place = context.cast(builder, place, kinds[axis], types.intp)
+            if axis or context.enable_boundscheck:
+                length = builder.extract_value(part("shape"), axis)
+            if context.enable_boundscheck:
+                cgutils.do_boundscheck(context, builder, place, length, axis)
+            if axis == 0:
+                offset = place
+            else:
+                offset = builder.add(builder.mul(offset, length, flags=["nsw"]), place, flags=["nsw"])
+        return builder.gep(part("data"), [offset], inbounds=True)
 
     def lower_getitem(self, resty: Any, expr: Any, value: Any, index: Any, signature: Any) -> Any:
         if (address := self._item(value, index)) is None:
             return super().lower_getitem(resty, expr, value, index, signature)
         kind = self.typeof(value.name)
-        return self.context.cast(
-            self.builder, arrayobj.load_item(self.context, self.builder, kind, address), kind.dtype, resty
-        )
+        item = arrayobj.load_item(self.context, self.builder, kind, address)
+        return self.context.cast(self.builder, item, kind.dtype, resty)
 
     def lower_setitem(self, target_var: Any, index_var: Any, value_var: Any, signature: Any) -> Any:
         if (address := self._item(target_var, index_var)) is None:
             return super().lower_setitem(target_var, index_var, value_var, signature)
         kind = self.typeof(target_var.name)
-        return arrayobj.store_item(
-            self.context, self.builder, kind, self._cast_var(value_var, kind.dtype), address
-        )
+        item = self._cast_var(value_var, kind.dtype)
+        return arrayobj.store_item(self.context, self.builder, kind, item, address)
 
     def lower_expr(self, resty: Any, expr: Any) -> Any:
         """Step a range without a branch, which would hide the loop's plain form from the optimiser."""

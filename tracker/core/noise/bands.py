@@ -15,16 +15,7 @@ import numpy as np
 
 from tracker.core.arithmetic import fill, log_ratio
 from tracker.core.jit.compile import inlined, kernel
-from tracker.core.jit.lanes import (
-    LANES,
-    MOST_LANES,
-    everywhere,
-    lesser,
-    load,
-    load_pairs,
-    store,
-    store_pairs,
-)
+from tracker.core.jit.lanes import LANES, MOST_LANES, everywhere, lesser, load, load_pairs, store, store_pairs
 from tracker.core.jit.state import Floats, Floats2D, Ints, Singles, State, aligned, aligned_rows
 from tracker.core.tuning import (
     BAND_PRICE,
@@ -209,11 +200,8 @@ def _cost_sloped(bands: Bands, kind: int, steps: int, cell_dof: float) -> None:
         for i in range(count):
             costs[i] += weight * (power[i + 1] - power[i])
             moments[i] += k * (room[i + 1] - room[i])
-    room_sums, room_ends, mean = (
-        bands.room_sums,
-        bands.room_sums[length:],
-        bands.power_sums[steps] / steps + TINY,
-    )
+    room_sums, room_ends = bands.room_sums, bands.room_sums[length:]
+    mean = bands.power_sums[steps] / steps + TINY
     per_room = math.log(mean) + 1.0
     for i in range(count):
         total = room_ends[i] - room_sums[i]
@@ -274,9 +262,8 @@ def _find_least_costs(bands: Bands, steps: int, cell_dof: float, entry: float) -
             in_band = band_costs[end]
             for kind in range(_FLAT_KINDS, _KINDS if sloped else _FLAT_KINDS):
                 in_band = min(in_band, _band_cost(bands, kind, end))
-            for kind in range(
-                _SHORT_KINDS - 1, 0, -1
-            ):  # the shortest last, since they wait for the last steps
+            # The shortest come last, since they wait for the last steps.
+            for kind in range(_SHORT_KINDS - 1, 0, -1):
                 in_band = min(in_band, _band_cost(bands, kind, end))
             in_band = min(in_band, last + costs[0, end])
             last = min(in_band, on_floor + entry)

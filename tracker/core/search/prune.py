@@ -129,7 +129,7 @@ def _dissolve_crowds(detector: Detector) -> None:
         if line.judged:
             continue
         size = _gather_crowd(detector, first)
-        if size == 1 and (line.energy > BEYOND_DOUBT * line.floor or (is_white(detector.floor))):
+        if size == 1 and (line.energy > BEYOND_DOUBT * line.floor or is_white(detector.floor)):
             continue
         least, best, kept = cost(detector, fit, detector.spectrum), size, 0
         while kept < size:

@@ -204,9 +204,8 @@ def _mark_seeds(bursts: Bursts) -> bool:
     marks[:] = 0
     if not count_above(ratio, SEED_TESTS[-1][1]):
         return False
-    found = _mark_sums(
-        marks, ratio, SEED_TESTS[0][0], SEED_TESTS[0][1]
-    )  # in turn, so that widths are constants
+    # One by one, so that each width is a constant.
+    found = _mark_sums(marks, ratio, SEED_TESTS[0][0], SEED_TESTS[0][1])
     found |= _mark_sums(marks, ratio, SEED_TESTS[1][0], SEED_TESTS[1][1])
     found |= _mark_sums(marks, ratio, SEED_TESTS[2][0], SEED_TESTS[2][1])
     return found

@@ -178,8 +178,10 @@ def _open(survey: Survey, start: int, stop: int) -> None:
     bursts = survey.bursts
     entry = NONE
     for b in range(start, stop):  # parts of it may have been taken for bursts, or even for a signal
+        if bursts.owner[b] == NONE:
+            continue
         stray = bursts.rows[bursts.owner[b]]
-        if bursts.owner[b] != NONE and stray.open and not stray.surveyed and NONE in (entry, stray.entry):
+        if stray.open and not stray.surveyed and NONE in (entry, stray.entry):
             entry = max(entry, stray.entry)
             close_burst(bursts, bursts.owner[b], NONE)
     index = open_burst(bursts, start, stop)

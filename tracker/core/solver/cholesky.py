@@ -3,11 +3,7 @@
 import math
 
 from tracker.core.jit.compile import kernel
-from tracker.core.jit.lanes import (
-    LANES,
-    load,
-    store,
-)
+from tracker.core.jit.lanes import LANES, load, store
 from tracker.core.jit.state import Floats
 from tracker.core.solver.model import Window
 from tracker.core.tuning import RIDGE

@@ -93,6 +93,7 @@ class Window(State):
 
     n: int
     per_n: float
+    """1 / n"""
     real: bool
     re: Floats
     im: Floats
