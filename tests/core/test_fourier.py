@@ -18,9 +18,9 @@ def run(fourier, re, im, weight):
 @pytest.mark.parametrize("size", SIZES)
 def test_it_is_numpys_transform(size, real):
     rng = np.random.default_rng(size)
-    for n in (size, size - 1, size // 2, size // 2 - 1):
-        fourier = new_fourier(size, real)
-        for weight in (np.zeros(0), rng.uniform(size=n)):  # the second run finds what the first has left
+    fourier = new_fourier(size, real)  # each run finds what the last has left
+    for n in (size, size - 1, size // 2, size // 2 - 1, size):
+        for weight in (np.zeros(0), rng.uniform(size=n)):
             samples = twins.noise(rng, n, real) * 10.0 ** rng.integers(-60, 60)
             run(fourier, samples.real.copy(), samples.imag.copy(), weight)
             expected = np.fft.fft(samples * weight if len(weight) else samples, size)

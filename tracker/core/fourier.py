@@ -46,6 +46,8 @@ class Fourier(State):
     """A length that the lanes do not divide is made so many times longer, by zeros between the samples."""
     given_re: Singles
     given_im: Singles
+    filled: int
+    """Beyond so many, they are zero."""
     mixed_re: Singles
     mixed_im: Singles
     """The transform before it is parted."""
@@ -131,8 +133,8 @@ def _butterfly(a: SinglePairs, b: SinglePairs, c: SinglePairs, d: SinglePairs) -
 
 
 @kernel
-def _take(fourier: Fourier, re: Floats, im: Floats, weight: Floats) -> int:
-    """Fill `given`, and return how far."""
+def _take(fourier: Fourier, re: Floats, im: Floats, weight: Floats) -> None:
+    """Fill `given`."""
     to_re, to_im, count, weighted = fourier.given_re, fourier.given_im, len(re), len(weight) > 0
     scale = 1.0 / fourier.unit
     if fourier.halved:
@@ -149,7 +151,9 @@ def _take(fourier: Fourier, re: Floats, im: Floats, weight: Floats) -> int:
     for i in range(count - 1 if fourier.stuffing > 1 else 0, 0, -1):
         to_re[i * fourier.stuffing], to_im[i * fourier.stuffing] = to_re[i], to_im[i]
         to_re[i] = to_im[i] = 0.0
-    return count * fourier.stuffing
+    for i in range(count * fourier.stuffing, fourier.filled):
+        to_re[i] = to_im[i] = 0.0
+    fourier.filled = count * fourier.stuffing
 
 
 @inlined
@@ -161,11 +165,11 @@ def _set_rows(rows: Singles, first: int, apart: int, four: Four) -> None:
 
 
 @kernel
-def _begin_lanes(fourier: Fourier, filled: int) -> None:
+def _begin_lanes(fourier: Fourier) -> None:
     """Fill `rows` with the shortest transforms."""
     rows, matrix, firsts = fourier.rows, fourier.first_roots, fourier.first_rows
     re, im, radix, apart = fourier.given_re, fourier.given_im, len(matrix), MOST_LANES * len(firsts)
-    terms = (filled + apart - 1) // apart
+    terms = (fourier.filled + apart - 1) // apart
     for block in range(len(firsts) if radix == 4 else 0):
         at = MOST_LANES * firsts[block]
         a, b = load_pairs(re, im, at, MOST_LANES), load_pairs(re, im, at + apart, MOST_LANES)
@@ -254,7 +258,8 @@ def _part(fourier: Fourier, re: Singles, im: Singles) -> None:
 def run_fourier(fourier: Fourier, re: Floats, im: Floats, weight: Floats, energy: float) -> None:
     """An empty `weight` stands for ones. A rough `energy` of the samples keeps them in range."""
     fourier.unit = math.sqrt(energy + TINY)
-    _begin_lanes(fourier, _take(fourier, re, im, weight))
+    _take(fourier, re, im, weight)
+    _begin_lanes(fourier)
     _merge_lanes(fourier)
     re, im = (fourier.mixed_re, fourier.mixed_im) if fourier.halved else (fourier.re, fourier.im)
     _join_lanes(fourier, re, im)

@@ -68,10 +68,8 @@ def _step(fit: Fit, line: Line) -> float:
     found, share = window.projections[0], 0.5 if window.real else 1.0
     interpolate(window.nufft, line.freq, found)
     power = norm(line.amp)
-    resize, turn = (
-        found[0] / (share * sums[0]),
-        (line.amp.conjugate() * found[1]).imag / (share * sums[2] * power),
-    )
+    resize = found[0] / (share * sums[0])
+    turn = (line.amp.conjugate() * found[1]).imag / (share * sums[2] * power)
     gain = share * (sums[0] * norm(resize) + sums[2] * power * turn * turn)
     if not gain < STALE_AMPLITUDE * share * sums[0] * power:
         return np.nan
@@ -95,9 +93,8 @@ def step_together(fit: Fit) -> bool:
         line = fit.lines[k]
         is_loose = window.slacks[k] * window.strictness[k] > 1.0 and line.phase_degree == 1
         is_mirrored = window.real and distance(window, line.freq, -line.freq) < ISOLATED_BINS
-        is_due = (
-            is_loose and not is_mirrored and suits_grid(fit, line) and is_lone(fit, line.freq, JOINED_BINS)
-        )
+        is_due = is_loose and not is_mirrored and suits_grid(fit, line)
+        is_due = is_due and is_lone(fit, line.freq, JOINED_BINS)
         gains[k], count = 0.0 if is_due else np.nan, count + is_due
     if count < least_together(window):
         return False
