@@ -3,7 +3,7 @@
 A library's FFT of one row runs two lanes wide at most, and would be the dearest part of a window. Here lane j
 transforms samples j, j + 8, j + 16, ... by decimation in time, and a last pass joins the eight.
 
-It works in single precision, which doubles its speed. Its rounding is 135 dB under the samples' power.
+It works in single precision, which doubles its speed. Its rounding is over 130 dB under the samples' power.
 """
 
 import functools

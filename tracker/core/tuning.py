@@ -144,7 +144,7 @@ MOST_DOUBLINGS = 2
 NEWS_AFTER, NEWS_SHARE = 4.0, 0.9
 """A track is a new tone once it has been on so long, for that share of its life. Few within a signal are."""
 OVERDRAFT, LONGEST_CONTEST = 800.0, 4000.0
-"""What a contest may take beyond the savings, and in all. Unbounded, one among FM's lines took 40,000."""
+"""What a contest may take beyond the savings, and in all. Unbounded, windows of `fm` took up to 44,000."""
 MOST_SAVED = 12000.0
 """What quiet windows may save for a hard one, and what the first has. A hammer test takes 6,000."""
 SLIGHT_SHARE = 0.1
