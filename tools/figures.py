@@ -24,6 +24,12 @@ class Target:
     def met_by(self, value: float) -> bool:
         return self.low <= value <= self.high
 
+    def gap(self, value: float) -> float:
+        """How far outside the range a value lies."""
+        if self.met_by(value):
+            return 0.0
+        return max(self.low - value, value - self.high) if math.isfinite(value) else math.inf
+
     def __str__(self) -> str:
         if self.low == self.high:
             return f"{self.low:g}"

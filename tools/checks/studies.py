@@ -9,13 +9,17 @@ from functools import partial
 from pathlib import Path
 
 from tools.accuracy import families, paper, recordings, scenes, signals
-from tools.figures import Figure, Table
+from tools.figures import Figure, Table, Target, at_least, at_most
 from tools.scenes.recorded import Recording
 
-FIELD_GROUPS = ("count", "tracks", "signals", "harmonics", "window", "files")
+FIELD_GROUPS = (
+    *("radio", "machines", "count", "tracks", "signals", "harmonics", "window", "files"),
+    *("paper", "crowds", "stable", "streams", "faint", "choice", "misreads", "faults"),
+)
 """All but `cost`, since timings vary from run to run."""
 FIELD_SEED = 1
 WITHOUT_TARGETS = ("lengths", "dense")
+_TARGETS = {">=": at_least, "<=": at_most, "==": lambda bound: Target(bound, bound)}
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,9 @@ class Score:
     name: str
     """What is measured, and its target."""
     value: float
+    target: Target
     holds: bool
+    """As its study judged it, before any rounding."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,12 @@ class Study:
 
 def _scores(figures: Iterable[tuple[str, Figure]]) -> list[Score]:
     return [
-        Score(f"{name} ({figure.target})".replace("`", ""), float(figure.value), not figure.missed)
+        Score(
+            f"{name} ({figure.target})".replace("`", ""),
+            float(figure.value),
+            figure.target,
+            not figure.missed,
+        )
         for name, figure in figures
         if figure.target
     ]
@@ -53,11 +64,14 @@ def _recording(folder: Path, name: str) -> list[Score]:
 def _field(script: Path, group: str) -> list[Score]:
     command = [sys.executable, script, "--seed", str(FIELD_SEED), group]
     done = subprocess.run(command, capture_output=True, text=True)
-    lines = re.findall(rf"^(ok|SHORT) +{group}/(.*) (\S+) (\([<>=]= \S+\))$", done.stdout, re.MULTILINE)
+    lines = re.findall(rf"^(ok|SHORT) +{group}/(.*) (\S+) \(([<>=]=) (\S+)\)$", done.stdout, re.MULTILINE)
     # Its status is 1 for a miss and for a crash alike, but only a whole run ends with the count.
     if not re.search(rf"^\d+/{len(lines)} hold", done.stdout, re.MULTILINE):
         raise RuntimeError(f"{script} did not list all its figures:\n{done.stdout}{done.stderr}")
-    return [Score(f"{name} {target}", float(value), mark == "ok") for mark, name, value, target in lines]
+    return [
+        Score(f"{name} ({sign} {bound})", float(value), _TARGETS[sign](float(bound)), mark == "ok")
+        for mark, name, value, sign, bound in lines
+    ]
 
 
 def studies(shared: Path) -> dict[str, Study]:
