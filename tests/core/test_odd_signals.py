@@ -1,7 +1,10 @@
 """Signals that are no sum of a few tones have no right order, but their results must still make sense."""
 
+import msgspec
 import numpy as np
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from tests.core.runs import noise, run
 from tracker import Results, Tracker
@@ -35,13 +38,13 @@ def drawn(signal, n, real):
 @pytest.mark.parametrize("n", [8, 13, 97])
 @pytest.mark.parametrize("real", [False, True])
 def test_results_are_finite_and_consistent(signal, n, real):
-    for settings in SETTINGS:
-        results = run(drawn(signal, n, real), n, **settings)
+    for asked in SETTINGS:
+        results = run(drawn(signal, n, real), n, **asked)
         tones, events = results.tones, results.events
         decays = {"decay_std_per_s", "start_amplitude", "start_amplitude_std"}
         assert all(np.isfinite(tones[name][tones["decay_per_s"] != 0]).all() for name in decays)
         for name in set(tones.dtype.names) - {"on_fraction", "shaft_order", *decays}:
-            assert np.isfinite(tones[name]).all(), (name, settings)
+            assert np.isfinite(tones[name]).all(), (name, asked)
         assert np.isfinite(results.noise_power).all() and (np.isfinite(results.offset) == real).all()
         assert ((tones["freq_hz"] >= (0 if real else -0.5)) & (tones["freq_hz"] <= 0.5)).all()
         assert (results.order == results.tone_count).all()
@@ -57,3 +60,44 @@ def test_results_do_not_depend_on_chunking(signal, real):
     whole = run(samples, 61, hop=7)
     for name in ("track", "freq_hz", "amplitude"):
         assert pieces.tones[name].tolist() == whole.tones[name].tolist()
+
+
+def stretch(kind, length, rng):
+    """One of the things that a real recording passes through."""
+    t, freq = np.arange(length), rng.uniform(0.02, 0.4)
+    if kind == "silence":
+        return np.zeros(length, complex)
+    if kind == "constant":
+        return np.full(length, 0.3 + 0.1j)
+    if kind == "noise":
+        return noise(length, seed=rng.integers(99))
+    if kind == "tone":
+        return np.exp(2j * np.pi * freq * t)
+    if kind == "noiseless FM":
+        swing = np.convolve(rng.normal(size=length), np.hanning(31), "same")
+        return np.exp(2j * np.pi * np.cumsum(freq + 0.004 * swing))
+    return SIGNALS[kind](t, 256) + 0j
+
+
+STRETCHES = st.tuples(
+    st.sampled_from(["silence", "constant", "noise", "tone", "noiseless FM", *SIGNALS]),
+    st.integers(40, 9000),
+    st.sampled_from([1e-20, 1e-6, 1.0, 1e9]),
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.lists(STRETCHES, min_size=1, max_size=4), st.booleans(), st.integers(0, 99))
+@example([("constant", 6000, 1.0), ("noiseless FM", 9000, 1.0)], False, 0)
+def test_every_figure_is_finite_and_possible(stretches, real, seed):
+    rng = np.random.default_rng(seed)
+    samples = np.concatenate([gain * stretch(kind, length, rng) for kind, length, gain in stretches])
+    results = run(samples.real.copy() if real else samples, 256)
+    for record in (*results.records(), *results.event_records()):
+        # A figure that is not finite is written as null, which only an optional key may be.
+        assert msgspec.json.decode(msgspec.json.encode(record), type=type(record)) == record
+    for rows in (results.tones, results.events, results.signals, results.signal_events):
+        assert (abs(rows["snr_db"]) <= 300).all()
+    for rows in (results.signals, results.signal_events):
+        assert ((rows["power"] >= 0) & (rows["low_hz"] <= rows["high_hz"])).all()
+    assert (results.signal_events["start_s"] <= results.signal_events["end_s"]).all()

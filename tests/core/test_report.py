@@ -1,9 +1,10 @@
 """The settings that choose which tones are counted."""
 
+import numpy as np
 import pytest
 from pytest import approx
 
-from tests.core.runs import bins_of, noise, tone
+from tests.core.runs import bins_of, noise, run, tone
 from tracker import fit
 
 SNR_DB = {20.3: 10, 45.0: 40, 77.7: 0, 101.5: 25}
@@ -61,3 +62,22 @@ def test_ignored_dc_is_not_counted_and_does_not_disturb_its_neighbour(criterion)
 def test_ignored_dc_does_not_set_the_dynamic_range():
     result = fit(graded() + 1e4, ignore_dc=True, dynamic_range_db=20)
     assert bins_of(result.tones, 256) == above(25)
+
+
+@pytest.mark.parametrize(("count", "flagged"), [(24, False), (56, True)])
+def test_more_wide_signals_than_there_are_rows_flag_the_window(count, flagged):
+    n, length = 4096, 2 * count + 24
+    samples = noise(n * length)
+    for k in range(count):
+        spectrum = np.zeros(n * length, complex)
+        spectrum[k * (n // count) * length :][: 20 * length] = noise(20 * length, seed=k + 1)
+        start = n * (8 + 2 * k)
+        samples[start:] += 30 * np.sqrt(n * length) * np.fft.ifft(spectrum)[start:]
+    assert run(samples, n).flagged("saturated")[-16:].any() == flagged
+
+
+@pytest.mark.parametrize(("count", "flagged"), [(5, False), (9, True)])
+def test_more_families_than_there_are_rows_flag_the_window(count, flagged):
+    n, fundamentals = 4096, np.random.default_rng(0).uniform(150, 300, count)
+    combs = sum(tone(24 * n, 24 * k * each, 3 / k, k) for each in fundamentals for k in range(1, 7))
+    assert run(combs + noise(24 * n), n).flagged("saturated").any() == flagged

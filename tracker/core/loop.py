@@ -31,9 +31,9 @@ from tracker.core.signals.bursts import is_on_air
 from tracker.core.signals.follow import Signals, end_all, end_family, end_track, follow, has_room, list_all
 from tracker.core.signals.ledger import clear_output
 from tracker.core.solver.errors import bound_errors
-from tracker.core.solver.model import Fit, Window
+from tracker.core.solver.model import Fit, Window, is_full
 from tracker.core.tracks.association import match
-from tracker.core.tracks.evidence import has_expired
+from tracker.core.tracks.evidence import has_expired, is_crowded_out
 from tracker.core.tracks.follow import arrange, drop, predict, update
 from tracker.core.tracks.memory import Tracks
 from tracker.results import columns
@@ -67,8 +67,11 @@ class Channel(State):
 def _pass_time(channel: Channel, tracks: Tracks, elapsed: float, hop: float) -> None:
     predict(tracks, elapsed, hop)
     for index in range(tracks.count - 1, -1, -1):
-        if has_expired(tracks, tracks.rows[index]):
-            end_track(channel.signals, tracks.rows[index], False)
+        track = tracks.rows[index]
+        expired = has_expired(tracks, track)
+        if expired or is_crowded_out(tracks, track):
+            channel.window.overflowed |= track.announced and not expired
+            end_track(channel.signals, track, False)
             drop(tracks, index)
     arrange(tracks)
 
@@ -123,6 +126,7 @@ def _analyse(channel: Channel, row: WindowRow) -> None:
         find_families(channel.finder, detector, fit)
         update(channel.published, fit)
         saturated, offset = choose(report, fit)[1], ladder.offsets[q] if window.real else np.nan
+    saturated |= window.overflowed or is_full(detector.fit)
     remember(detector, row.window_index)
     write_shown(report, fit, channel.published, row)
     row.flags |= (columns.SATURATED if saturated else 0) | (0 if ladder.certain else columns.KNEE_UNCERTAIN)
@@ -139,7 +143,7 @@ def _fit_window(channel: Channel, samples: Floats, row: WindowRow, hop: float) -
     elapsed = (row.time_s - channel.last_time_s) * channel.report.bin_hz
     # Whole samples, so that results do not depend on how far into the stream they are.
     elapsed = max(np.rint(elapsed * window.n), 1.0) / window.n if elapsed > 0.0 else hop
-    channel.last_time_s = row.time_s
+    channel.last_time_s, window.overflowed = row.time_s, False
     _pass_time(channel, detector.tracks, elapsed, hop)
     if channel.criterion:
         _pass_time(channel, channel.published, elapsed, hop)

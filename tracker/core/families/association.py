@@ -49,6 +49,7 @@ def take_combs(sieve: Sieve, fit: Fit) -> None:
         index = comb.family or _heir(families, comb, fit.lines[host].track)
         if index <= 0:
             index = -index or open_family(families)
+            fit.window.overflowed |= not index
             if index:
                 renumber(families, index, comb.freq, fit.lines[host].harmonic)
         family = families.rows[index]

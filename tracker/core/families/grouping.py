@@ -71,7 +71,7 @@ def new_sieve(families: Families) -> Sieve:
         families=families,
         peaks=np.empty(len(families.window.gap), PEAK),
         seeds=np.zeros(tuning.SEEDS, int),
-        combs=np.zeros(tuning.MOST_FAMILIES + 1, COMB),
+        combs=np.zeros(tuning.MOST_FAMILIES + 2, COMB),  # and one too many, and one on trial
         log_factorials=_LOG_FACTORIALS,
     )
 
@@ -291,8 +291,9 @@ def group(sieve: Sieve, fit: Fit, afresh: bool) -> None:
     """
     _list_peaks(sieve, fit, afresh)
     sieve.found = 0
-    while sieve.count > 1 and sieve.found < tuning.MOST_FAMILIES:
-        if not take_best(sieve, True, afresh):
+    while sieve.count > 1 and take_best(sieve, True, afresh):
+        if sieve.found > tuning.MOST_FAMILIES:
+            sieve.found, fit.window.overflowed = tuning.MOST_FAMILIES, True
             return
         left = 0
         for i in range(sieve.count):

@@ -138,7 +138,7 @@ def _drop_floor(background: Background) -> None:
 
 @kernel
 def guess_floor(background: Background, block: int, floor: float) -> None:
-    background.floor[block], background.doubt[block] = floor, UNSETTLED_LOOKS
+    background.floor[block], background.doubt[block] = max(floor, _TINY), UNSETTLED_LOOKS
 
 
 @kernel

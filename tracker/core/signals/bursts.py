@@ -79,6 +79,8 @@ class Bursts(State):
     rows: Annotated[np.ndarray, BURST, 1]
     count: int
     """No row from here on is open."""
+    overflowed: bool
+    """The last look had a burst for which there was no row."""
     spectra: Floats2D
     """[burst, point]: its power over the background, summed over its looks."""
     owner: Ints
@@ -135,6 +137,7 @@ def open_burst(bursts: Bursts, start: int, stop: int) -> int:
             bursts.spectra[index][BLOCK * start : BLOCK * stop] = 0.0
             bursts.count = max(bursts.count, index + 1)
             return index
+    bursts.overflowed = True
     return NONE
 
 

@@ -51,6 +51,7 @@ from tracker.core.signals.tone import (
 from tracker.core.signals.verdict import is_lone_line
 from tracker.core.signals.wide import Wides, describe_wide, end_bursts, list_wides, review_bursts
 from tracker.core.tracks.memory import Track, Tracks
+from tracker.results.columns import SATURATED
 
 _BUFFER_ROWS = 256
 _EVENTS_EACH = 4
@@ -317,7 +318,7 @@ def _sum_followed(signals: Signals) -> None:
 @kernel
 def _follow_wides(signals: Signals, re: Floats, im: Floats, first_tone: int) -> None:
     bursts, gram, time_s = signals.bursts, signals.gram, signals.ledger.time_s
-    elapsed_s, bursts.time_s = time_s - bursts.time_s, time_s
+    elapsed_s, bursts.time_s, bursts.overflowed = time_s - bursts.time_s, time_s, False
     if not len(re):
         rest_bursts(bursts, elapsed_s)
         signals.silence += 1
@@ -383,6 +384,7 @@ def follow(signals: Signals, window: WindowRow, re: Floats, im: Floats, hop: flo
         list_wides(signals.wides, window)
         end_bursts(signals.wides, False)
         map_owners(bursts)
+    window.flags |= SATURATED if bursts.overflowed else 0
     count_changes(signals.ledger, window)
 
 
@@ -429,6 +431,7 @@ def end_all(signals: Signals) -> None:
     signals.bursts.skirt[:] = NONE
     map_owners(signals.bursts)
     signals.windows = signals.silence = signals.resumed = 0
+    signals.bursts.overflowed = False
 
 
 @kernel

@@ -43,6 +43,8 @@ FLOOR_LOOKS = 48
 """The floor's time constant, which leaves it uncertain by 7 %."""
 ADOPTED_LOOKS = 8
 """Of a burst that proves to be no signal, the last so many become the floor: none of them holds its onset."""
+SPECTRUM_RANGE = 1e-15
+"""Single precision shows nothing this far under a signal."""
 FLOOR_CLIP = 4.0
 """The most that one look counts for, over the floor. Noise loses under 0.1 % by it."""
 NOISE_QUARTILE, RAISED_QUARTILE = 0.53, 0.7

@@ -9,7 +9,7 @@ from tracker.core.signals.background import adopt
 from tracker.core.signals.bursts import NONE, Burst, Bursts, close_burst, find_edges, span
 from tracker.core.signals.ledger import WIDE, Ledger, list_in_window, open_entry, publish
 from tracker.core.signals.novelty import NOVEL, USUAL, Novelty, judge
-from tracker.core.signals.spectrogram import point_at, total
+from tracker.core.signals.spectrogram import point_at, rounding_noise, total
 from tracker.core.signals.tone import Trails, end_tone_signal
 from tracker.core.signals.tuning import (
     BLOCK,
@@ -21,6 +21,7 @@ from tracker.core.signals.tuning import (
     HOLD_PAUSES,
     LEAST_LOOKS,
     PENDING_LOOKS,
+    SPECTRUM_RANGE,
     SURELY_WIDE,
     TOGETHER,
     WEAKER,
@@ -44,11 +45,11 @@ class Wides(State):
 
 @kernel
 def _snr_db(bursts: Bursts, burst: Burst, power: float) -> float:
-    """Over the noise between its edges."""
+    """Over the noise between its edges, which is at least rounding: the floor may date from a silence."""
     start, stop = span(burst)
-    inverse = 0.0
+    inverse, least = 0.0, max(rounding_noise(bursts.gram), SPECTRUM_RANGE * power)
     for b in range(start, stop):  # the harmonic mean, since its own tails may have got into the floor
-        inverse += BLOCK / bursts.background.floor[b]
+        inverse += BLOCK / max(bursts.background.floor[b], least)
     per_point = (stop - start) / inverse
     return 10.0 * (math.log10(power) - math.log10(per_point * (burst.high - burst.low)))
 

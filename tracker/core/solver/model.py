@@ -119,6 +119,8 @@ class Window(State):
     """What the taper multiplies the noise, and a frequency's variance, by beyond what its weights suggest."""
     power_sums: Floats2D
     """[tapered, m]: the sum of u^m, plain or under the taper."""
+    overflowed: bool
+    """A line, a track or a family was lost for want of a row."""
     work: int
     """Passes over the samples so far, to bound the cost of a window."""
     work_limit: float

@@ -52,10 +52,14 @@ def is_established(track: Track) -> bool:
 
 
 @kernel
+def is_crowded_out(tracks: Tracks, track: Track) -> bool:
+    """Whether an absent track must go early, to keep room for a whole window of new lines."""
+    return tracks.count + len(tracks.window.gap) > len(tracks.rows) and not track.present
+
+
+@kernel
 def has_expired(tracks: Tracks, track: Track) -> bool:
     """Whether its pause is longer than the time that it has been on, or than the user allows."""
-    if tracks.count + len(tracks.window.gap) > len(tracks.rows) and not track.present:
-        return True  # to keep room for a whole window of new lines
     if not (is_known(track) and track.distinct):
         hold = 1.0
     elif not math.isnan(tracks.hold):

@@ -76,7 +76,7 @@ export const TERMS = {
   gap: "Samples or windows were lost just before this one.",
   retuned: "The rate or the centre frequency changed just before this window.",
   clipped: "Samples sit on the converter's rail, which adds false tones. Lower the gain.",
-  saturated: "The window holds more tones than --max-order. Those with the best SNR were kept.",
+  saturated: "Something was left out for want of room: tones beyond --max-order, or a family, a wide signal or a paused track.",
   unconverged: "A tone's fit stopped short of its optimum, or tones fell together. Their figures may be off.",
   transient: "A tone fills only part of this window: it starts, stops or is keyed.",
   knee_uncertain:
