@@ -5,7 +5,6 @@ import pytest
 
 from tests.core.runs import noise, run, tone
 from tools.accuracy.scenes import SEEDS, right_in_stream, runs
-from tools.checks.misses import read_misses
 from tools.figures import at_least
 from tools.scenes import catalogue
 from tracker import fit
@@ -19,10 +18,6 @@ def test_the_share_of_windows_with_the_right_order(name):
     n, target = catalogue.SCENES[name].n, at_least(catalogue.SCENES[name].target)
     right = np.concatenate([right_in_stream(*drawn, n, n) for drawn in runs(name, n, SEEDS)])
     assert len(right) > 250
-    if not target.met_by(right.mean()) and f"{name}: Hop N ({target})" in read_misses().get(
-        "scenes.orders", {}
-    ):
-        pytest.xfail(f"a known miss: {right.mean():.3f}, not {target}")
     assert right.mean() >= target.low
 
 

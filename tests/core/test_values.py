@@ -165,10 +165,8 @@ def test_scaling_changes_only_the_units(scene, scale):
     samples, _ = catalogue.draw(scene, 0, 256, 256 * 12)
     plain, scaled = run(samples), run(samples * scale)
     assert (plain.order == scaled.order).all()
-    # Only a power of two adds no rounding, which may move a knee that is flagged as uncertain.
-    sure = ~plain.flagged("knee_uncertain") | np.log2(scale).is_integer()
     for name in ("q1", "wmdl"):
-        assert (plain.windows[name] == scaled.windows[name])[sure].all()
+        assert (plain.windows[name] == scaled.windows[name]).all()
     assert scaled.tones["amplitude"] / scale == approx(plain.tones["amplitude"], rel=1e-3)
     assert scaled.tones["snr_db"] == approx(plain.tones["snr_db"], abs=0.01)
     assert scaled.noise_power / scale**2 == approx(plain.noise_power, rel=1e-3)

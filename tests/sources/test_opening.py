@@ -76,7 +76,7 @@ def test_windows_avoid_gaps_and_retunes_and_flag_clipping(tmp_path):
     assert [(window.start_sample, window.center_hz, set(window.flags)) for window in windows] == [
         (0, 1e6, set()),
         (300, 2e6, {"retuned"}),
-        (1000, 2e6, {"gap", "clipped", "knee_uncertain"}),
+        (1000, 2e6, {"gap", "clipped"}),
         (1300, None, {"retuned"}),
     ]
     assert read(path, center_hz=5e6).runs == [(0, 300), (300, 300), (1000, 300), (1300, 300)]

@@ -9,9 +9,9 @@ from functools import partial
 
 import numpy as np
 
-from tools.figures import DOCS, Figure, Table, Target, at_least, at_most, command_line, report, scaled, values
+from tools.figures import DOCS, Figure, Table, Target, at_least, command_line, report, scaled, values
 from tools.peers import reference
-from tools.scenes.catalogue import CHANGING, DISTURBED, FLOORS, SCENES, STEADY, draw, seeded, white
+from tools.scenes.catalogue import SCENES, STEADY, draw, seeded, white
 from tools.scenes.truth import mean
 from tracker import Tracker, fit
 
@@ -98,32 +98,15 @@ def likelihood(size: float) -> Table:
 
 def short_ladder(size: float) -> Table:
     rows, target = [], at_least(0.97)
-    for label, n, order, runs in streams([*STEADY, *FLOORS, *CHANGING, *DISTURBED], size):
-        same_q1, same_wmdl, flagged = [], [], []
+    for label, n, order, runs in streams([*STEADY, "steps", "8-bit", "8-bit-real", "weak"], size):
+        same_q1, same_wmdl = [], []
         for run in runs:
             short, full = Tracker(window=n, hop=n).push(run), full_ladder(run, n, order)
             same_q1.extend(short.q1 == full.q1)
             same_wmdl.extend(short.wmdl == full.wmdl)
-            flagged.extend(short.flagged("knee_uncertain"))
-        unflagged = np.logical_and(same_q1, same_wmdl)[np.logical_not(flagged)]
-        steady = label.strip("`") in STEADY
-        rows.append(
-            [
-                label,
-                len(same_q1),
-                Figure(mean(same_q1), target),
-                Figure(mean(same_wmdl), target),
-                Figure(mean(flagged), at_most(0.05) if steady else None),
-                Figure(mean(unflagged), at_least(0.99)) if len(unflagged) else None,
-            ]
-        )
-    note = (
-        "Targets: the same `q1` and `wmdl` in ≥ 0.97 of all windows, and in ≥ 0.99 of those not flagged; "
-        "≤ 0.05 flagged on steady tones in white noise."
-    )
-    columns = ["Scene", "Windows", "Same `q1`", "Same `wmdl`", "Flagged", "Same, unflagged"]
-    return Table(columns, rows, note).folding(
-        lambda row: values(row)[:2] == [1, 1], "Both agree in every window of the {count} scenes not listed."
+        rows.append([label, len(same_q1), Figure(mean(same_q1), target), Figure(mean(same_wmdl), target)])
+    return Table(["Scene", "Windows", "Same `q1`", "Same `wmdl`"], rows, f"Target: {target}.").folding(
+        lambda row: values(row) == [1, 1], "Both agree in every window of the {count} scenes not listed."
     )
 
 

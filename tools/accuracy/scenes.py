@@ -27,11 +27,15 @@ def runs(name: str, n: int, seeds: int) -> Iterator[tuple[np.ndarray, Truth]]:
     return (draw(name, seed, n, LENGTH * n) for seed in range(seeds))
 
 
-def right_in_stream(samples: np.ndarray, truth: Truth, n: int, hop: int) -> np.ndarray:
-    """For each judged window, whether `Tracker` gives the right order."""
+def right_by_rule(samples: np.ndarray, truth: Truth, n: int, hop: int) -> np.ndarray:
+    """For each judged window, whether `Tracker` has the right `order`, `q1` and `wmdl`: [rule, window]."""
     results = Tracker(window=n, hop=hop).push(samples)
     order = truth.order(results.start_sample, n)
-    return (results.order == order)[order != NOT_JUDGED]
+    return (np.array([results.order, results.q1, results.wmdl]) == order)[:, order != NOT_JUDGED]
+
+
+def right_in_stream(samples: np.ndarray, truth: Truth, n: int, hop: int) -> np.ndarray:
+    return right_by_rule(samples, truth, n, hop)[0]
 
 
 def right_alone(samples: np.ndarray, truth: Truth, n: int) -> np.ndarray:
@@ -49,7 +53,8 @@ def orders(names: list[str], size: float) -> Table:
         scene = SCENES[name]
         drawn, n = list(runs(name, scene.n, seeds)), scene.n
         target = at_least(scene.target) if scene.target else None
-        by_hop = [[right_in_stream(*run, n, hop) for run in drawn] for hop in (n, n // 4)]
+        by_rule = [right_by_rule(*run, n, n) for run in drawn]
+        by_hop = [[right[0] for right in by_rule], [right_in_stream(*run, n, n // 4) for run in drawn]]
         by_seed = np.min([[mean(right) for right in hop] for hop in by_hop], axis=0)
         alone = mean(np.concatenate([right_alone(*run, n) for run in drawn]))
         rows.append(
@@ -60,10 +65,18 @@ def orders(names: list[str], size: float) -> Table:
                 *(Figure(mean(np.concatenate(hop)), target) for hop in by_hop),
                 f"{by_seed.min():.2f} (seed {by_seed.argmin()})",
                 Figure(alone, None if name == "weak" else target),  # only memory can find that tone
+                *map(Figure, np.hstack(by_rule)[1:].mean(axis=1)),
             ]
         )
-    columns = ["Scene", "Holds", "Target", "Hop N", "Hop N/4", "Worst seed", "`fit`"]
-    return Table(columns, rows, f"{seeds} seeds of {LENGTH} window lengths each.")
+    *means, wmdl = np.mean([values(row) for row in rows], axis=0)
+    hop, quarter, alone, q1 = map(Figure, means)
+    rows.append(["mean", None, None, hop, quarter, None, alone, q1, Figure(wmdl, at_least(0.75))])
+    columns = ["Scene", "Holds", "Target", "Hop N", "Hop N/4", "Worst seed", "`fit`", "`q1`", "`wmdl`"]
+    note = (
+        f"{seeds} seeds of {LENGTH} window lengths each. The last two columns are at hop N, and the "
+        "others are for `order`. The mean of `wmdl` has a target of 0.75."
+    )
+    return Table(columns, rows, note)
 
 
 def lengths(names: list[str], size: float) -> Table:

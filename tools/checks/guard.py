@@ -42,7 +42,8 @@ def measure(study: Study) -> Outcome:
 def is_clearly_worse(score: Score, was: float) -> bool:
     """Whether a known miss has moved away from its target by more than another processor's rounding would.
 
-    That is a quarter of the old gap, or of the old value if less, and at least 3 % of it. A count may slip by 1.
+    That is a quarter of the old gap, or of the old value if less, and at least 3 % of that value.
+    A count may slip by 1.
     """
     gap = score.target.gap(was)
     leeway = max(0.25 * min(gap, abs(was)), 0.03 * abs(was), float(was != 0 and was % 1 == 0))

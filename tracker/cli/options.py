@@ -188,7 +188,7 @@ def add_tracking_options(parser: argparse.ArgumentParser) -> None:
         help=f"chance per window that auto counts a tone that is not there (default: {usual.false_alarm})",
     )
     add("--max-order", type=int, metavar="Q", help="most tones in a window (default: from the window)")
-    add("--full-ladder", action="store_true", help="fit every order up to --max-order, and report all rules")
+    add("--full-ladder", action="store_true", help="fit up to --max-order steady tones, and report all rules")
     add("--ignore-dc", action="store_true", help="do not count a tone at 0 Hz")
     add("--min-snr", dest="min_snr_db", type=float, metavar="DB", help="drop tones below this SNR")
     add(

@@ -80,7 +80,7 @@ class Engine:
         self._channel = loop.Channel(
             window=frame,
             detector=detector,
-            ladder=new_ladder(frame, max_order, full_ladder, exact=full_ladder or classic),
+            ladder=new_ladder(frame, max_order, full_ladder),
             report=self._report,
             published=published,
             finder=finder,

@@ -11,9 +11,11 @@ from tracker.core.families.motion import predict_family
 from tracker.core.jit.compile import entry, kernel
 from tracker.core.jit.state import Floats, State
 from tracker.core.loading import load
-from tracker.core.noise.floor import colour
+from tracker.core.noise.floor import is_white
 from tracker.core.paper.criteria import TONE_PARAMETERS, classic_order
-from tracker.core.paper.ladder import Ladder, climb, is_careful, limit_amplitudes, rung_as_fit, rung_start
+from tracker.core.paper.fitted import fit_rungs, fitted_rung, limit_amplitudes
+from tracker.core.paper.ladder import Ladder, rung_start
+from tracker.core.paper.whitened import weigh_rungs, weighed_rung
 from tracker.core.report import (
     Report,
     ToneRows,
@@ -23,7 +25,6 @@ from tracker.core.report import (
     write_shown,
     write_tone,
 )
-from tracker.core.search.budget import is_well_off, refund
 from tracker.core.search.cost import weigh
 from tracker.core.search.detector import Detector, reset_detector
 from tracker.core.search.search import detect, remember
@@ -36,6 +37,7 @@ from tracker.core.tracks.association import match
 from tracker.core.tracks.evidence import has_expired, is_crowded_out
 from tracker.core.tracks.follow import arrange, drop, predict, update
 from tracker.core.tracks.memory import Tracks
+from tracker.core.tuning import SHORT_WINDOW
 from tracker.results import columns
 from tracker.settings import CRITERIA
 
@@ -79,9 +81,10 @@ def _pass_time(channel: Channel, tracks: Tracks, elapsed: float, hop: float) -> 
 @kernel
 def _rung_as_fit(channel: Channel, q: int) -> Fit:
     """Rung q's tones, weighed against the detector's floor."""
-    fit = rung_as_fit(channel.ladder, q)
-    for k in range(q):
-        weigh(channel.detector, fit, fit.lines[k])
+    ladder, detector = channel.ladder, channel.detector
+    fit = fitted_rung(ladder, q) if ladder.fitted else weighed_rung(ladder, detector.fit, detector.floor, q)
+    for k in range(fit.count):
+        weigh(detector, fit, fit.lines[k])
     return fit
 
 
@@ -102,9 +105,13 @@ def _analyse(channel: Channel, row: WindowRow) -> None:
     window, detector, ladder, report = channel.window, channel.detector, channel.ladder, channel.report
     detect(detector, row.window_index, is_on_air(channel.signals.bursts))
     fit = detector.fit
-    began = window.work
-    climb(ladder, fit, detector.spectrum, colour(detector.floor), not is_well_off(detector))
-    refund(detector, began, 1.0 if ladder.certain or is_careful(ladder) else 0.0)
+    searched = window.work
+    ladder.fitted = ladder.full or (window.n <= SHORT_WINDOW and is_white(detector.floor))
+    if ladder.fitted:
+        fit_rungs(ladder, fit)
+    else:
+        weigh_rungs(ladder, fit, detector.floor)
+    window.work = searched  # the ladder must never starve the search
     values = ladder.values[: ladder.height + 1]
     row.q1 = classic_order(values, _Q1, window.n, TONE_PARAMETERS, window.real)
     row.wmdl = classic_order(values, _WMDL, window.n, TONE_PARAMETERS, window.real)
@@ -121,15 +128,18 @@ def _analyse(channel: Channel, row: WindowRow) -> None:
     if channel.criterion:
         q = classic_order(values, channel.criterion, window.n, TONE_PARAMETERS, window.real)
         fit = _rung_as_fit(channel, q)
-        limit_amplitudes(ladder, fit)
+        if ladder.fitted:
+            limit_amplitudes(ladder, fit)
         match(channel.published, fit)
         find_families(channel.finder, detector, fit)
         update(channel.published, fit)
-        saturated, offset = choose(report, fit)[1], ladder.offsets[q] if window.real else np.nan
+        saturated = choose(report, fit)[1]
+        if window.real:
+            offset = ladder.offsets[q] if ladder.fitted else _offset(fit)
     saturated |= window.overflowed or is_full(detector.fit)
     remember(detector, row.window_index)
     write_shown(report, fit, channel.published, row)
-    row.flags |= (columns.SATURATED if saturated else 0) | (0 if ladder.certain else columns.KNEE_UNCERTAIN)
+    row.flags |= columns.SATURATED if saturated else 0
     row.offset = window.mean + offset
     fitted_dof = TONE_PARAMETERS * (1.0 if window.real else 0.5) * row.order + (1.0 if window.real else 0.0)
     row.noise_power = (

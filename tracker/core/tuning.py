@@ -159,8 +159,6 @@ UNVEILING = 4.0
 """A round that cuts the residual so many times always earns another: its lines may have hidden others."""
 BURST_SHARE = 0.5
 """A peak whose skirts hold this share of an uneven residual is tried as keyed, whatever work is left."""
-LADDER_WORK = 1000.0
-"""For the short ladder, beyond which its fits are hurried."""
 
 # The floor
 
@@ -328,34 +326,26 @@ HALF_ON, FEW_STRETCHES = (0.1, 0.4), 3
 
 # The ladder
 #
-# By judgement too. The short ladder's agreement with the full one is measured in docs/accuracy.md.
+# By judgement too. Its agreement with the full ladder is measured in docs/accuracy.md.
 
 EXACT_RUNG, ROUGH_RUNG = 0.003, 0.3
-"""Tolerances, in L: for rungs that are published, and for those that only place the knee."""
+"""Tolerances, in L: for the full ladder's rungs, and for those that only place the knee."""
 LADDER_LEEWAY = 100.0
 """The likelihood may rise without end as lines fall together. This stops within a hair of its limit."""
 SHORT_WINDOW = 64
-"""Up to this length the noise bends the ladder as much as weak lines do."""
+"""Up to this length no two peaks lie well apart, and the noise bends the ladder as much as weak lines do."""
 RUNG_STARTS, MORE_RUNGS = 4, 6
-"""A careful rung starts from three peaks and a split line. The short ladder goes six over the detector's."""
+"""A fitted rung starts from three peaks and a split line, up to six rungs over the search's order."""
 RIVAL_PEAK, SHORT_RIVAL_PEAK = 0.8, 0.4
 """The share of the highest peak at which another is a start. In a short window lines interact more."""
 SPLIT_OFFSET, NEARBY_FIRST = 0.25, 1e6
 """Bins to either side for a split line's halves, and a weight that prefers lines by the newest peak."""
-KNEE_CAUTION, SHORT_KNEE_CAUTION = 0.7, 2.0
-"""The ladder stops once the knee's curvature is this many times the last rung's fall."""
-KNEE_MARGIN = 1.0
-"""A certain knee bends by more than this many falls of a rung of noise."""
-ROUGH_COLOUR = 1.5
-"""Beyond this colour (see noise/floor.py) the knee is uncertain in any case, so no rung is fitted."""
-SEPARATE_BINS, COUPLING_DOUBT = 1.5, 0.7
-"""Energies add only for lines this far apart, and the knee must then lead by 0.7 N over their spacing."""
-PEAK_RANGE, MOST_EXPLAINED = 0.1, 0.9
-"""Estimated rungs take peaks within 10 dB of the highest, and each leaves a tenth, so that L is finite."""
-NOISE_PEAK = 6.0
-"""Nor do they take peaks under this many times the residual's mean. Noise has a few that are higher."""
-MDL_DOUBT = 0.02
-"""A first rung within this share of MDL's penalty is fitted, not estimated."""
+KNEE_CAUTION = 2.0
+"""A short window's ladder stops once the knee's curvature is this many times the last rung's fall."""
+REFITTED_SHARE = 0.2
+"""A line with less of the whitened residual bends the ladder by under N / 5. A knee has N / 2 or so."""
+MOST_EXPLAINED = 0.9
+"""A peak leaves a tenth of the residual, so that L is finite."""
 
 # Results
 

@@ -33,7 +33,7 @@ TRANSIENT = _flag("transient")
 RATE_UNKNOWN = _flag("rate_unknown")
 RATE_MISMATCH = _flag("rate_mismatch")
 MISSING_SAMPLES = _flag("missing_samples")
-KNEE_UNCERTAIN = _flag("knee_uncertain")
+_flag("knee_uncertain")  # only in saved files
 SHAFT_UNKNOWN = _flag("shaft_unknown")
 
 NO_UTC = int(np.iinfo(np.int64).min)

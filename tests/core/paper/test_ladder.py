@@ -53,8 +53,8 @@ def test_the_criterion_sets_the_order_and_the_tones(real, criterion):
     assert bins_of(result.tones, N) == approx(bins_of(expected, N), abs=0.01)
 
 
-@pytest.mark.parametrize("scene", ["four", "graded", "half-bin", "harmonics", "ar1-tones"])
-def test_the_short_ladder_gives_the_full_ladders_orders(scene):
+@pytest.mark.parametrize("scene", ["four", "graded", "half-bin", "harmonics", "few-cycles"])
+def test_the_default_ladder_gives_the_full_ladders_orders(scene):
     agree = []
     for seed in range(6):
         samples, _ = catalogue.draw(scene, seed, 256, 256 * 10)

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from tracker.core.arithmetic import fill, log_ratio
+from tracker.core.arithmetic import fill
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import Floats, State
 from tracker.core.noise.bands import STEP, Bands, accumulate, divide, may_hold_bands, new_bands
@@ -19,7 +19,6 @@ from tracker.core.tuning import (
     BANDS_WORK,
     CANCELLING,
     LOBE_CELLS,
-    NARROWEST_BAND,
     NEAR_BINS,
     SKIRT_CELLS,
     SKIRT_SHARE,
@@ -210,6 +209,16 @@ def cell_noise(floor: Floor, cell: int) -> float:
 
 
 @kernel
+def whiten_peaks(floor: Floor, heights: Floats) -> None:
+    """For each cell, the higher of its two points of the spectrum, over its noise."""
+    power, inverse, levels = floor.spectrum.power[1:], floor.inverse_shape, floor.bands.level
+    for cell in range(len(heights)):
+        heights[cell] = max(power[2 * cell], power[2 * cell + 1]) * inverse[cell]
+    for cell in range(len(heights) if floor.surprised else 0):
+        heights[cell] /= levels[cell]
+
+
+@kernel
 def noise_at(floor: Floor, freq: float) -> tuple[float, float]:
     """The noise at a frequency, and the degrees of freedom behind it."""
     cell = cell_of(floor, freq)
@@ -219,7 +228,7 @@ def noise_at(floor: Floor, freq: float) -> tuple[float, float]:
 
 @kernel
 def rise_beside(floor: Floor, freq: float) -> float:
-    """How much higher the learned shape is a cell away. It is made of steps, and a slope is not."""
+    """How much higher the learned shape is a cell away. It is made of runs, and its edges are unsure."""
     cell = cell_of(floor, freq)
     beside = max(floor.shape[wrap_cell(floor, cell - 1)], floor.shape[wrap_cell(floor, cell + 1)])
     return math.sqrt(max(beside * floor.inverse_shape[cell], 1.0))
@@ -246,19 +255,6 @@ def clear_noise(floor: Floor, freq: float, width: float) -> float:
 def significance(energy: float, noise: float, dof: float) -> float:
     """The log likelihood ratio of a line against estimated noise. With much data, energy over noise."""
     return dof * math.log1p(energy / (dof * noise))
-
-
-@kernel
-def colour(floor: Floor) -> float:
-    """ln(arithmetic mean / geometric mean) of the noise over frequency: 0 if it is white."""
-    if is_white(floor):
-        return 0.0
-    total = logs = count = 0.0
-    shape, levels, surprised = floor.shape, floor.bands.level, floor.surprised
-    for cell in range(0, floor.cells, NARROWEST_BAND // 2):
-        noise = shape[cell] * (levels[cell] if surprised else 1.0)
-        total, logs, count = total + noise, logs + log_ratio(noise, 1.0), count + 1.0
-    return math.log(total / count) - logs / count
 
 
 @kernel

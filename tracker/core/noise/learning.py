@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from tracker.core.arithmetic import exponential
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats
 from tracker.core.noise.bands import accumulate, divide
@@ -33,6 +34,34 @@ def _extremes_of_five(floor: Floor, values: Floats, sign: float, out: Floats) ->
 
 
 @kernel
+def _run_end(levels: Floats, start: int) -> int:
+    stop = start
+    while stop < len(levels) and levels[stop] == levels[start]:
+        stop += 1
+    return stop
+
+
+@kernel
+def _tilt_runs(floor: Floor) -> None:
+    """Make the shape from the runs' levels. Each slopes as far as its cells and both its neighbours agree."""
+    levels, power, room, shape = floor.bands.level, floor.bands.power, floor.bands.room, floor.shape
+    before, start, stop = 0, 0, _run_end(levels, 0)
+    while start < stop:
+        after, level, middle = _run_end(levels, stop), levels[start], 0.5 * (start + stop - 1)
+        moment = inertia = 0.0
+        for cell in range(start, stop):
+            moment += (cell - middle) * (power[cell] / level - room[cell])
+            inertia += (cell - middle) ** 2 * room[cell]
+        slope = moment / inertia if 1 < stop - start < len(levels) else 0.0
+        left = math.log(level / levels[before]) * 2.0 / (stop - before) if start else slope
+        right = math.log(levels[stop] / level) * 2.0 / (after - start) if stop < after else slope
+        slope = max(min(slope, left, right), 0.0) + min(max(slope, left, right), 0.0)
+        for cell in range(start, stop):
+            shape[cell] = level * exponential(slope * (cell - middle))
+        before, start, stop = start, stop, after
+
+
+@kernel
 def _smooth(floor: Floor) -> None:
     """Make the shape from the average, without its peaks under five cells wide: those are missed lines."""
     bands, average, seen, cells = floor.bands, floor.average, floor.seen, floor.cells
@@ -55,8 +84,9 @@ def _smooth(floor: Floor) -> None:
     floor.flat = dof[0] > room - AVERAGE_DOF
     shape, inverse, shape_dof = floor.shape, floor.inverse_shape, floor.shape_dof
     cell_dof = np.inf if floor.flat else floor.cell_dof
+    _tilt_runs(floor)
     for cell in range(cells):
-        shape[cell], inverse[cell], shape_dof[cell] = levels[cell], 1.0 / levels[cell], dof[cell] * cell_dof
+        inverse[cell], shape_dof[cell] = 1.0 / shape[cell], dof[cell] * cell_dof
 
 
 @kernel

@@ -9,6 +9,7 @@ from tracker.settings import CRITERIA
 TONE_PARAMETERS = 3.0
 """Amplitude, phase and frequency."""
 _RULES = ("aic", "mdl", "map")
+MDL = _RULES.index("mdl")
 _FIRST_RULE, _RULE_COUNT = CRITERIA.index(_RULES[0]), len(_RULES)
 """`CRITERIA` ends with these, and then their windowed forms."""
 

@@ -91,12 +91,6 @@ def has_work_left(detector: Detector) -> bool:
 
 
 @kernel
-def is_well_off(detector: Detector) -> bool:
-    """Whether there is work for what is no part of the search, and so must never starve it."""
-    return work_left(detector) > 0.5 * MOST_SAVED
-
-
-@kernel
 def refund(detector: Detector, began: int, share: float) -> None:
     """Take a share of the work since `began` off the window's account."""
     detector.saved_work += share * (detector.fit.window.work - began)

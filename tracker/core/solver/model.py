@@ -296,6 +296,14 @@ def copy_fit(target: Fit, source: Fit) -> None:
 
 
 @kernel
+def copy_weights(target: Fit, source: Fit) -> None:
+    target.weighted, target.tapered = source.weighted, source.tapered
+    target.blanked, target.kept = source.blanked, source.kept
+    if source.weighted:
+        copy_floats(target.weight, source.weight)
+
+
+@kernel
 def append(fit: Fit, freq: float) -> int:
     """List a steady line of no amplitude, and return its index. The caller sees to it that there is room."""
     line = fit.lines[fit.count]

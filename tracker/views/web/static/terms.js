@@ -5,7 +5,7 @@ export const TERMS = {
   waterfall:
     "Frequency against time. The grey picture is the spectrum, lighter where it is stronger. The white line is the window that the other panels show.",
   orders:
-    "How many tones each window holds, by three rules. Trust order; q1 and WMDL suit only steady tones of like size in white noise.",
+    "How many tones each window holds, by three rules. order counts every tone that stands out of the noise; q1 and WMDL count those that dominate.",
   spectrum:
     "This window's spectrum, through a Hann taper. The tones are fitted to the samples, not read off this curve, so two dots may share one peak.",
   signals:
@@ -13,7 +13,7 @@ export const TERMS = {
   ended:
     "Signals that are over, each summed up over its life. One that falls silent stays under Signals for a while, in case it comes back.",
   ladder:
-    "What the best q steady tones leave unexplained, for each q: L(q) = N ln(RSS / N), for N samples with a residual sum of squares RSS. It falls steeply while real tones are added, and slowly after them.",
+    "What the best q tones leave unexplained, for each q: L(q) = N ln(RSS / N), for N samples with a residual sum of squares RSS. The tones keep their drift and decay, and each is weighed by the noise beside it; with --full-ladder they are steady, in white noise. q1 and WMDL are read from this ladder.",
   zoom: "Mouse: drag across a chart; double-click to zoom out. Keyboard: Tab to a chart, then + and − zoom, the arrows move, 0 zooms out, and , and . step through the windows. Touch: pinch, and drag to move. Charts that share an axis zoom together.",
   window:
     "The samples that are fitted at a time. A bin is the rate over their number: the spacing of an FFT. Strong tones are told apart well within one bin.",
@@ -31,7 +31,7 @@ export const TERMS = {
   // Counts
   order:
     "The number of tones in the window, by the run's --criterion. By default a tone counts if it stands out of the noise at its own frequency.",
-  q1: "The number of tones at the ladder's knee. It misses a weak tone beside a strong one, and cannot say 0.",
+  q1: "How many tones dominate: the number at the ladder's knee. It leaves out far weaker ones, and cannot say 0.",
   knee: "Where the ladder bends most sharply: further tones explain little more. The number of tones there is q1.",
   WMDL: "Windowed minimum description length: the number of tones, from 0 up to q1, that describes the window most briefly.",
   truth: "How many tones the demo really holds in this window.",
@@ -80,7 +80,7 @@ export const TERMS = {
   unconverged: "A tone's fit stopped short of its optimum, or tones fell together. Their figures may be off.",
   transient: "A tone fills only part of this window: it starts, stops or is keyed.",
   knee_uncertain:
-    "The ladder has no clear knee here, so q1 and WMDL are estimates; --full-ladder makes them exact. It is usual where there is no tone, or tones move, and does not affect order.",
+    "From an older version: q1 and WMDL were estimates here. It does not affect order.",
   rate_unknown: "No sample rate was given, so frequencies are in cycles per sample and times in samples. Give --rate.",
   rate_mismatch: "Samples arrive at another rate than stated, so frequencies may be wrong. Check --rate.",
   shaft_unknown: "The tachometer gives no speed for this window.",
