@@ -12,6 +12,7 @@ from sources.wire.receiver import Receiver
 from tracker.pipeline.changes import picker
 from tracker.pipeline.delivery import Delivery
 from tracker.results import Results
+from tracker.results.decoding import decode
 from tracker.results.records import SCHEMA, Counters, End, Header, Message, Signal, Status, Track, Window
 from tracker.sink import Sink
 
@@ -74,7 +75,6 @@ class Subscription:
         self._delivery = Delivery(sinks, stop)
         self._pick = picker(emit)
         self._follow, self._timeout_s, self._windows_left = follow, timeout_s, windows
-        self._decode = msgspec.json.Decoder(Message).decode
         self._run_id: str | None = None
         self._ledger = Ledger(True)
         self._missed_in_past_runs = self._missed_said = 0
@@ -130,7 +130,7 @@ class Subscription:
 
     def _parse(self, frame: bytes) -> Message | None:
         try:
-            return self._decode(frame)
+            return decode(frame, Message)
         except (msgspec.DecodeError, ValueError, RecursionError):
             if not frame.startswith(b'{"type":"'):
                 self._say(

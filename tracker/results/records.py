@@ -255,3 +255,8 @@ def window_length(header: Header | None, window: Window) -> int:
 def decibels(amplitude: float) -> float:
     """The level of an amplitude, where 1 is 0 dB."""
     return 20 * math.log10(amplitude) if amplitude > 0 else -math.inf
+
+
+def power_db(power: float) -> float:
+    """The level of a power. With the noise removed, a saved one may be under 0."""
+    return decibels(power) / 2

@@ -18,8 +18,9 @@ import numpy as np
 from sources.files.binary import Segment
 from tracker.results import Results
 from tracker.results.columns import GAP, RETUNED, utc_ns_of
+from tracker.results.decoding import decode
 from tracker.results.live import OpenSignals, OpenTracks, key_of
-from tracker.results.records import End, Header, Signal, Status, Track, Window, decibels, window_length
+from tracker.results.records import End, Header, Signal, Status, Track, Window, decibels, power_db, window_length
 from tracker.storage.dataset import EXTENSION, Dataset, Meta, capture
 from tracker.storage.file_sink import FileSink, sync, write_all
 
@@ -155,7 +156,7 @@ class AnnotationSink(FileSink):
             kind, middle_hz, end_s = "signal", (record.low_hz + record.high_hz) / 2, record.end_s
             reach_hz = max((record.high_hz - record.low_hz) / 2, rate_hz / length)
             inset_s = (length - 1) / 2 / rate_hz if record.kind == "wide" else 0.0  # not windows' centres
-            comment = f"{record.kind}, {decibels(record.power**0.5):z.1f} dB, SNR {record.snr_db:z.1f} dB"
+            comment = f"{record.kind}, {power_db(record.power):z.1f} dB, SNR {record.snr_db:z.1f} dB"
         first = window_start(record.start_s + inset_s)
         # The box is for the samples as they are stored, which --swap-iq mirrored.
         mirrored = header and header.source.get("options", {}).get("swap_iq")
@@ -175,7 +176,7 @@ class AnnotationSink(FileSink):
 
 def read(file: BinaryIO) -> tuple[Results, bool]:
     """The header, the tracks and the signals. It holds no windows."""
-    meta = msgspec.json.decode(file.read().removeprefix(codecs.BOM_UTF8), type=_Saved)
+    meta = decode(file.read().removeprefix(codecs.BOM_UTF8), _Saved)
     records = [record for entry in meta.annotations for record in (entry.track, entry.signal) if record]
     return Results.from_records([meta.overall.header, *records]), False
 

@@ -86,8 +86,8 @@ def read(file: BinaryIO) -> tuple[Results, bool]:
         return logs.read_csv(data)
     whole = data.rfind(b"\n") + 1
     cut = whole < len(data) and not _is_whole_row(data[whole:], titles=data[: data.find(b"\n")])
-    optional = [name for name, column in WINDOWS.columns.items() if np.isnan(column.blank)]
-    numbers = (*optional, *MAY_BE_EMPTY, *TONE_COLUMNS)
+    figures = [name for name, column in WINDOWS.columns.items() if column.dtype == "f8"]
+    numbers = (*figures, *MAY_BE_EMPTY, *TONE_COLUMNS)
     frame = pd.read_csv(
         io.BytesIO(data[:whole] if cut else data),
         dtype=dict.fromkeys((*TEXT_COLUMNS, "utc", HEADER_KEY), object) | dict.fromkeys(numbers, float),

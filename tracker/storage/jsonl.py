@@ -9,6 +9,7 @@ import msgspec
 
 from tracker.results import Results
 from tracker.results.columns import EVENTS
+from tracker.results.decoding import decode
 from tracker.results.records import SCHEMA, Header, Message
 from tracker.sink import Sink
 from tracker.storage.file_sink import FileSink, write_all
@@ -69,7 +70,7 @@ def read(file: BinaryIO) -> tuple[Results, bool]:
 
 
 def _decode_one_by_one(batch: bytes, lines_before: int) -> Iterator[Message | None]:
-    """The slow way, which passes over other types and names a bad line. None stands for a cut line."""
+    """The slow way, which takes nulls, skips other types and names a bad line. None stands for a cut line."""
     # A log's last lines are written over as its tracks go on, so a crash may tear one that is not the last.
     is_log = b'{"type":"window"' not in batch and any(
         b'{"type":"%b"' % tag.encode() in batch for tag in _EVENTS
@@ -77,7 +78,7 @@ def _decode_one_by_one(batch: bytes, lines_before: int) -> Iterator[Message | No
     for number, line in enumerate(io.BytesIO(batch.rstrip(b"\0")), lines_before + 1):
         try:
             if line.strip() and msgspec.json.decode(line, type=_Envelope).type in _READ_TYPES:
-                yield _DECODER.decode(line)
+                yield decode(line, Message)
         except msgspec.ValidationError as error:
             raise ValueError(f"line {number} is not one of our records ({error})") from None
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):

@@ -12,8 +12,9 @@ import numpy as np
 
 from tracker.results import Results
 from tracker.results.columns import SIGNALS, TRACKS, utc_ns_of
+from tracker.results.decoding import convert
 from tracker.results.live import Live, Lived, OpenSignals, OpenTracks
-from tracker.results.records import SCHEMA, End, Header, Signal, Status, Track, decibels
+from tracker.results.records import SCHEMA, End, Header, Signal, Status, Track, decibels, power_db
 from tracker.storage import csv_text
 from tracker.storage.file_sink import FileSink
 from tracker.storage.tone_table import HEADER_KEY, header_of
@@ -138,7 +139,7 @@ def _signal_columns(signals: list[Signal]) -> dict[str, np.ndarray]:
         **_leading_columns(signals, "signal", "end_s"),
         "kind": column("kind", object),
         **{name: column(name) for name in ("low_hz", "high_hz", "freq_hz", "power")},
-        "level_db": np.array([decibels(signal.power**0.5) for signal in signals], float),
+        "level_db": np.array([power_db(signal.power) for signal in signals], float),
         "snr_db": column("snr_db"),
         "tracks": column("tracks", int),
         "ended": (column("event", object) == "end").astype(int),
@@ -211,13 +212,13 @@ def read_csv(data: bytes) -> tuple[Results, bool]:
 
 
 def _record_of(row: dict[str, str]) -> Track | Signal:
-    fields: dict[str, Any] = {name: cell for name, cell in row.items() if cell}
+    fields: dict[str, Any] = {name: cell or None for name, cell in row.items()}
     fields |= {name: csv_text.unguard(row[name]) for name in ("run_id", "channel")}
     fields |= {"schema": SCHEMA, "utc": row["end_utc"] or None}
     fields["event"] = {"0": "start", "1": "end"}.get(row.get("ended", "1"))
     if "kind" in row:
-        return msgspec.convert(fields, Signal, strict=False)
-    fields = dict.fromkeys(("freq_hz", "amplitude", "snr_db"), np.nan) | fields | {"time_s": row["end_s"]}
+        return convert(fields, Signal, strict=False)
+    fields = dict.fromkeys(("freq_hz", "amplitude", "snr_db")) | fields | {"time_s": fields["end_s"]}
     if row["mean_rf_hz"]:
         fields["center_hz"] = float(row["mean_rf_hz"]) - float(row["mean_freq_hz"])
-    return msgspec.convert(fields, Track, strict=False)
+    return convert(fields, Track, strict=False)

@@ -9,6 +9,7 @@ from tracker.results import Results
 from tracker.results.collection import MAY_BE_EMPTY, TONE_COLUMNS, WINDOW_COLUMNS
 from tracker.results.columns import TONES, WINDOW_SIGNALS, WINDOWS, Level, flag_bits
 from tracker.results.conversions import Rungs, number_fields, to_rows
+from tracker.results.decoding import decode
 from tracker.results.records import Header, WindowSignal
 from tracker.settings import CRITERIA
 
@@ -20,7 +21,6 @@ HEADER_KEY = "header"
 
 _LADDER_COLUMNS = ("ladder", "fisher_rcond")
 _MORE_CRITERIA = [name for name in CRITERIA if name not in WINDOW_COLUMNS]
-_SIGNALS = msgspec.json.Decoder(list[WindowSignal])
 TEXT_COLUMNS = ("run_id", "channel", "flags", "signals", *_LADDER_COLUMNS)
 
 
@@ -56,7 +56,7 @@ def results_of(frame: "pd.DataFrame", header: Header | None) -> Results:
     streams = tuple((run_ids[pair // len(names)], names[pair % len(names)]) for pair in pairs)
     opens_window = np.ones(len(frame), bool)
     opens_window[1:] = (np.diff(stream) != 0) | (np.diff(frame["window_index"]) != 0)
-    has_tone = frame["freq_hz"].notna().to_numpy()
+    has_tone = (frame["track"].notna() | frame["freq_hz"].notna()).to_numpy()
     firsts = frame.loc[opens_window, [name for name in frame if name not in TONE_COLUMNS]]
 
     windows = _rows(WINDOWS, firsts, slice(None))
@@ -70,7 +70,7 @@ def results_of(frame: "pd.DataFrame", header: Header | None) -> Results:
     if "signals" in firsts:
         cells = firsts["signals"].to_numpy(object)
         for i in np.flatnonzero(cells != ""):
-            signals += (listed := _SIGNALS.decode(cells[i]))
+            signals += (listed := decode(cells[i], list[WindowSignal]))
             windows["signal_count"][i] = len(listed)
     tables = {"tones": _rows(TONES, frame, has_tone), "signals": to_rows(WINDOW_SIGNALS, signals, {})}
     return Results(streams, _rungs_of(firsts), header, windows=windows, **tables)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from tracker.results.records import Counters, Signal, Track, decibels
+from tracker.results.records import Counters, Signal, Track, decibels, power_db
 from tracker.views import units
 from tracker.views.board import Board, Moment
 from tracker.views.sightings import Sighting
@@ -151,7 +151,7 @@ def signal_table(signals: Sequence[Signal], stream: Stream) -> dict[str, list[st
         f"End {clock.name}": [moment(signal.end_s) for signal in signals],
         f"Low {unit.name}": [edge(signal, signal.low_hz) for signal in signals],
         f"High {unit.name}": [edge(signal, signal.high_hz) for signal in signals],
-        "Power dB": [f"{decibels(signal.power**0.5):z.1f}" for signal in signals],
+        "Power dB": [f"{power_db(signal.power):z.1f}" for signal in signals],
         "SNR dB": [f"{signal.snr_db:z.1f}" for signal in signals],
     }
     if all(signal.channel == "0" for signal in signals):
