@@ -1,4 +1,4 @@
-"""The files in `schema-1/` were saved by the release 852b982, from the recording `input` beside them.
+"""Files that releases saved, from the recording `input` beside them: 852b982 in `schema-1/`, and 276b17d.
 
 Every later version must open them whole, so they are never regenerated. What they hold is read here with
 other libraries, and what the tracker makes of them only through its public names.
@@ -17,8 +17,10 @@ import pytest
 from tracker import read_results, track
 
 SAVED = Path(__file__).with_name("schema-1")
+LATER = SAVED.with_name("276b17d")
 RUNS = [f"{run}.{suffix}" for run in ("results", "ladder") for suffix in ("jsonl", "csv", "parquet")]
 RULES = ("auto", "q2", "aic", "mdl", "map", "waic", "wmap")
+each_release = pytest.mark.parametrize("folder", [SAVED, LATER], ids=lambda folder: folder.name)
 
 
 def records_in(path):
@@ -46,26 +48,35 @@ def assert_holds(opened, saved, where="record"):
 
 def test_no_file_is_left_out():
     others = ["tracks.jsonl", "tracks.csv", "annotations.sigmf-meta", "input.sigmf-meta", "input.sigmf-data"]
-    assert {path.name for path in SAVED.iterdir()} == {*RUNS, *others, "schema.json"}
+    first = {*RUNS, *others, "schema.json"}
+    assert {path.name for path in SAVED.iterdir()} == first
+    assert {path.name for path in LATER.iterdir()} == {
+        *first,
+        "signals.jsonl",
+        "signals.csv",
+        "baseline.json",
+    }
 
 
+@each_release
 @pytest.mark.parametrize("name", RUNS)
-def test_each_format_gives_every_value_of_the_records(name):
-    header, *records = records_in((SAVED / name).with_suffix(".jsonl"))
+def test_each_format_gives_every_value_of_the_records(folder, name):
+    header, *records = records_in((folder / name).with_suffix(".jsonl"))
     windows = [record for record in records if record["type"] == "window"]
-    results = read_results(SAVED / name)
-    assert len(windows) == 22
+    results = read_results(folder / name)
+    assert len(windows) == (22 if folder == SAVED else 10 if name.startswith("ladder") else 39)
     assert_holds(results.header, header)
     assert_holds(list(results), windows)
 
 
+@each_release
 @pytest.mark.parametrize("name", [name for name in RUNS if not name.endswith(".jsonl")])
-def test_a_table_gives_every_one_of_its_cells(name):
+def test_a_table_gives_every_one_of_its_cells(folder, name):
     if name.endswith(".csv"):
-        saved = pd.read_csv(SAVED / name, dtype=str).drop(columns="header")
+        saved = pd.read_csv(folder / name, dtype=str).drop(columns="header")
     else:
-        saved = pyarrow.parquet.read_table(SAVED / name).to_pandas()
-    results = read_results(SAVED / name)
+        saved = pyarrow.parquet.read_table(folder / name).to_pandas()
+    results = read_results(folder / name)
     opened, windows = results.to_pandas(), list(results)
     assert len(opened) == len(saved) > len(windows)
     for column, cells in saved.items():
@@ -73,7 +84,7 @@ def test_a_table_gives_every_one_of_its_cells(name):
             assert [getattr(windows[i], column) for i in opened.window_index] == list(map(json.loads, cells))
         elif column in RULES:
             assert [windows[i].criteria[column] for i in opened.window_index] == list(map(int, cells))
-        elif column in ("run_id", "channel", "flags"):
+        elif column in ("run_id", "channel", "flags", "signals"):
             assert list(opened[column]) == list(cells.fillna("")), column
         elif column == "utc":
             assert list(pd.to_datetime(opened.utc, utc=True)) == list(pd.to_datetime(cells))
@@ -129,13 +140,41 @@ def test_the_recording_gives_the_same_windows_and_the_same_carrier(name):
         assert found.freq_hz == pytest.approx(carrier["freq_hz"], abs=3 * carrier["freq_std_hz"])
 
 
-def test_what_is_written_today_meets_the_released_schema(ordertrack, tmp_path):
+@each_release
+def test_what_is_written_today_meets_the_released_schema(ordertrack, tmp_path, folder):
     windows, tracks = tmp_path / "windows.jsonl", tmp_path / "tracks.jsonl"
     flags = ["--window", 1024, "--full-ladder", "--max-order", 4, "--output", windows, "--tracks", tracks]
-    assert ordertrack("run", SAVED / "input.sigmf-meta", *flags).status == 0
-    schema = json.loads((SAVED / "schema.json").read_bytes())
+    assert ordertrack("run", folder / "input.sigmf-meta", *flags).status == 0
+    schema = json.loads((folder / "schema.json").read_bytes())
     known = schema["discriminator"]["mapping"]  # readers are told to pass over other types
     records = [record for record in records_in(windows) + records_in(tracks) if record["type"] in known]
     assert {record["type"] for record in records} >= {"header", "window", "track"}
     for record in records:
         jsonschema.Draft202012Validator(schema).validate(record)
+
+
+@pytest.mark.parametrize(("kind", "count"), [("track", 5), ("signal", 2)])
+def test_the_later_logs_give_every_value(kind, count):
+    header, *records = records_in(LATER / f"{kind}s.jsonl")
+    results = read_results(LATER / f"{kind}s.jsonl")
+    assert len(records) == count
+    assert_holds(results.header, header)
+    assert_holds(getattr(results, f"{kind}_records")(), records)
+
+
+@pytest.mark.parametrize(("kind", "count"), [("track", 5), ("signal", 3)])
+def test_the_later_annotations_give_every_value_and_the_csv_logs_the_same(kind, count):
+    meta, key = json.loads((LATER / "annotations.sigmf-meta").read_bytes()), f"ordertrack:{kind}"
+    saved = sorted((box[key] for box in meta["annotations"] if key in box), key=lambda each: each[kind])
+    assert len(saved) == count
+    last_seen = ("freq_hz", "amplitude", "snr_db", "rf_hz") if kind == "track" else ()
+    for name, absent in ("annotations.sigmf-meta", ()), (f"{kind}s.csv", last_seen):
+        opened = getattr(read_results(LATER / name), f"{kind}_records")()
+        expected = [{k: v for k, v in each.items() if k not in absent} for each in saved]
+        assert_holds(sorted(opened, key=lambda each: getattr(each, kind)), expected)
+
+
+def test_the_baseline_still_tells_what_is_new():
+    results = track(LATER / "input.sigmf-meta", window=1024, baseline=LATER / "baseline.json").collect()
+    ended = {each.kind: each.novel for each in results.signal_records() if each.event == "end"}
+    assert ended == {"harmonic": False, "tone": True, "wide": True}

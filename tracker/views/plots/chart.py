@@ -48,9 +48,9 @@ class Chart:
             bold = units.weight(level_db, units.top_level(level_db)) > 0
             tops_hz = boxes["high_hz"][boxes["kind"] != HARMONIC]
             held_hz = np.r_[freq_hz[bold | (not len(boxes))], boxes["low_hz"], tops_hz]
-            band_hz = _around(held_hz, stream, 24 if roomy else 1)
+            band_hz = _around(held_hz[np.isfinite(held_hz)], stream, 24 if roomy else 1)
         else:
-            band_hz = _absolute(band, freq_hz, stream)
+            band_hz = _absolute(band, freq_hz[np.isfinite(freq_hz)], stream)
         level_db[(freq_hz < band_hz[0]) | (freq_hz > band_hz[1])] = np.nan
         clock = units.time_unit(span_s[1], stream.rate_known)
         owner = owner if len(boxes) else results.tones["track"]

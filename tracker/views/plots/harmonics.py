@@ -126,11 +126,9 @@ def _scale_past_outliers(axes: Axes) -> None:
 
 def _families(results: Results) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """The id, the positions of the windows, and the rows in them, of each family: the greatest first."""
-    is_family = results.signals["kind"] == HARMONIC
-    parts, at = (
-        results.signals[is_family],
-        np.repeat(np.arange(len(results)), results.signal_count)[is_family],
-    )
+    listed = results.signals
+    is_family = (listed["kind"] == HARMONIC) & np.isfinite(listed["fundamental_hz"] + listed["power"])
+    parts, at = listed[is_family], np.repeat(np.arange(len(results)), results.signal_count)[is_family]
     ids, which = np.unique(parts["signal"], return_inverse=True)
     energy = np.bincount(which, parts["power"])
     for i in np.argsort(-energy)[:_MOST_FAMILIES]:
