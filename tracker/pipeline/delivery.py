@@ -44,6 +44,7 @@ class Delivery:
         self._closed = False
         self._stopped_at: float | None = None
         self._end: End | None = None
+        self._failed_outputs = 0
         self._worst_lag_s = 0.0
         self._files = Lock()  # held during any call of a sink that is saved
         self._saved: list[Sink] = []
@@ -113,7 +114,10 @@ class Delivery:
             self._changed.notify_all()
 
     def _mark_end(self) -> None:
-        if self._end and self.error and not isinstance(self.error, BrokenPipeError):
+        if self._end is None:
+            return
+        self._end.counters.outputs_failed = self._failed_outputs
+        if self.error and not isinstance(self.error, BrokenPipeError):
             self._end.reason = "failed"
 
     def _start_files(self) -> None:
@@ -174,6 +178,8 @@ class Delivery:
 
     def _drop(self, sink: Sink) -> None:
         self._sinks = [each for each in self._sinks if each is not sink]
+        self._failed_outputs += sink.follows_emit
+        self._mark_end()
 
     def _hire(self) -> None:
         self._worker = Thread(target=self._work, name="sinks", daemon=True)

@@ -203,6 +203,7 @@ class Counters(msgspec.Struct, kw_only=True):
     windows_emitted: int = 0
     gaps: int = 0
     records_missed: int = 0
+    outputs_failed: int = 0
 
 
 class Status(Record, tag="status", kw_only=True):

@@ -1,12 +1,9 @@
 """SigMF annotations: a box in time and frequency for each track and signal, in a new metadata file."""
 
 import codecs
-import os
-import shutil
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
@@ -20,9 +17,19 @@ from tracker.results import Results
 from tracker.results.columns import GAP, RETUNED, utc_ns_of
 from tracker.results.decoding import decode
 from tracker.results.live import OpenSignals, OpenTracks, key_of
-from tracker.results.records import End, Header, Signal, Status, Track, Window, decibels, power_db, window_length
+from tracker.results.records import (
+    End,
+    Header,
+    Signal,
+    Status,
+    Track,
+    Window,
+    decibels,
+    power_db,
+    window_length,
+)
 from tracker.storage.dataset import EXTENSION, Dataset, Meta, capture
-from tracker.storage.file_sink import FileSink, sync, write_all
+from tracker.storage.file_sink import FileSink, write_all
 
 _BOX_BYTES = 900
 _Box = tuple[int, msgspec.Raw]
@@ -46,6 +53,11 @@ class AnnotationSink(FileSink):
     def results_size(self) -> int:
         return _BOX_BYTES * (len(self._boxes) + len(self._ended))
 
+    @property
+    def _is_bare(self) -> bool:
+        own = len(self._boxes) - len(self._dataset.meta["annotations"])
+        return not (own or self._open.values() or self._open_signals.values())
+
     def start(self, header: Header) -> None:
         first = not self.started
         super().start(header)
@@ -54,8 +66,7 @@ class AnnotationSink(FileSink):
             self._dataset = Dataset(header, self.path)
             self._boxes = list(map(_encoded, self._dataset.meta["annotations"]))
             if not self.may_hang:
-                self.file.close()  # it is replaced, and Windows would not let an open file be
-                self._replace(self._document())
+                self._replace(self._document(), bare=True)
 
     def take_over(self, earlier: Self) -> None:
         self._open, earlier._open = earlier._open, OpenTracks()
@@ -80,12 +91,13 @@ class AnnotationSink(FileSink):
         self._open_signals.refresh(status)
 
     def checkpoint(self) -> Callable[[], None]:
-        return partial(self._replace, self._document())
+        return partial(self._replace, self._document(), self._is_bare)
 
     def finish(self, end: End) -> None:
         self.settle()
         document = msgspec.json.format(self._document(), indent=2) + b"\n"
-        (self.put if self.may_hang else self._replace)(document)
+        (self.put if self.may_hang else self._replace)(document, bare=self._is_bare)
+        super().finish(end)
 
     def _document(self) -> bytes:
         """With the live tracks as last heard. A listener can place no track before it has had a window."""
@@ -102,25 +114,9 @@ class AnnotationSink(FileSink):
         meta["annotations"] = [box for _, box in sorted(self._boxes + live, key=itemgetter(0))]
         return msgspec.json.encode(meta)
 
-    def _replace(self, document: bytes) -> None:
-        place = self.path.resolve()
-        draft = place.with_name(f".{place.name}.draft")
-        try:
-            with draft.open("wb", buffering=0) as file:
-                with suppress(OSError):
-                    shutil.copymode(place, draft)
-                write_all(file.fileno(), document)
-                if self.durable:
-                    sync(file.fileno())
-            draft.replace(place)
-        finally:
-            draft.unlink(missing_ok=True)
-        if self.durable and os.name == "posix":  # the new name is a change to the folder
-            folder = os.open(place.parent, os.O_RDONLY)
-            try:
-                sync(folder)
-            finally:
-                os.close(folder)
+    def _replace(self, document: bytes, bare: bool) -> None:
+        with self.rewriting(bare) as draft:
+            write_all(draft.fileno(), document)
 
     def _annotations(self, records: list[Track | Signal]) -> list[_Box]:
         """A tone signal shares its track's box."""

@@ -40,7 +40,7 @@ class CsvSink(FileSink):
         super().start(header)
         self._header_due = True
         if not self.size:
-            self.put(csv_text.title_line([*columns_of(Results(), self._full_ladder), HEADER_KEY]))
+            self.put(csv_text.title_line([*columns_of(Results(), self._full_ladder), HEADER_KEY]), bare=True)
 
     def write(self, results: Results) -> None:
         self._gatherer.add(results)

@@ -2,13 +2,14 @@
 
 import errno
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 from sources.block import Unavailable
+from tracker.drafts import replacing, sync
 from tracker.results.records import End, Header
 from tracker.sink import Sink
 
@@ -16,7 +17,8 @@ from tracker.sink import Sink
 class FileSink(Sink):
     """A sink that writes one file, and leaves the disk as it found it unless the run gets as far as `start`.
 
-    Subclasses `put` bytes from `start` on, and call this class's `start`, `finish` and `close`.
+    Subclasses `put` bytes from `start` on, and call this class's `start`, `finish` and `close`. A new file
+    is removed again if an output fails before this one holds any results.
     """
 
     follows_emit = True
@@ -45,6 +47,8 @@ class FileSink(Sink):
             raise refusal(f"cannot write {path}: {error.strerror}; choose another path") from error
         self.may_hang = not self.path.is_file()
         self._piped_bytes = 0
+        self._holds_results = self._has_failed = False
+        self._end: End | None = None
         self._background = ThreadPoolExecutor(1, "disk")
         self._job: Future[None] | None = None
         self._saving: Future[None] | None = None
@@ -87,6 +91,7 @@ class FileSink(Sink):
         return self.sync
 
     def finish(self, end: End) -> None:
+        self._end = end
         self.settle()
         self.sync()
 
@@ -94,11 +99,16 @@ class FileSink(Sink):
         self._background.shutdown(wait=not self.may_hang)
         with suppress(OSError):  # what could not be written has failed `write` or `finish` already
             self.file.close()
-        if self._created and not self.started:
+        end = self._end
+        failed = self._has_failed or (end and end.reason == "failed" and end.counters.outputs_failed)
+        if self._created and (not self.started or (failed and not self._holds_results)):
             self.path.unlink(missing_ok=True)
 
-    def put(self, data: bytes, at: int | None = None) -> None:
-        """Write at the end, or `at` that place. If the disk is full, the file keeps its length."""
+    def put(self, data: bytes, at: int | None = None, bare: bool = False) -> None:
+        """Write at the end, or `at` that place. If the disk is full, the file keeps its length.
+
+        bare  it is a header or the like, and holds no results
+        """
         if self.may_hang:
             write_all(self.file.fileno(), data)
             self._piped_bytes += len(data)
@@ -109,9 +119,25 @@ class FileSink(Sink):
         try:
             write_all(self.file.fileno(), data)
         except OSError:
+            self._has_failed = True
             with suppress(OSError):
                 self.file.truncate(size)
             raise
+        self._holds_results |= bool(data) and not bare
+
+    @contextmanager
+    def rewriting(self, bare: bool = False) -> Iterator[BinaryIO]:
+        """A draft that then becomes the file. Whoever has the old one open can go on reading that."""
+        self.file.close()  # Windows would not let an open file be replaced
+        try:
+            with replacing(self.path, self.durable) as draft:
+                yield draft
+            self._holds_results |= not bare
+        except OSError:
+            self._has_failed = True
+            raise
+        finally:
+            self.file = open(self.path, "ab" if self.appends else "r+b", 0)  # noqa: SIM115
 
     def sync(self) -> None:
         if self.durable:
@@ -133,11 +159,3 @@ def write_all(descriptor: int, data: bytes) -> None:
     left = memoryview(data)
     while left:
         left = left[os.write(descriptor, left) :]
-
-
-def sync(descriptor: int) -> None:
-    try:
-        os.fsync(descriptor)
-    except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some file systems cannot
-            raise

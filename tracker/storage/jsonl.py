@@ -26,7 +26,7 @@ class JsonLinesSink(FileSink):
 
     def start(self, header: Header) -> None:
         super().start(header)
-        self.put(_ENCODER.encode_lines([header]))
+        self.put(_ENCODER.encode_lines([header]), bare=True)
 
     def write(self, results: Results) -> None:
         if not self.size:

@@ -100,7 +100,7 @@ class _LogSink(FileSink, Generic[Lived]):
             self.put(data.ljust(old, b"\n"), at=size - old)
             self.file.truncate(size - old + len(data))
         else:
-            self.put(data)
+            self.put(data, bare=not (self._ended or unsettled))
         self._ended, self._live_bytes = [], len(unsettled)
 
     def _rows(self, records: list[Lived], header: Header | None) -> bytes:

@@ -1,16 +1,16 @@
 """Parquet files, with a row per tone, that any reader can open at any moment.
 
-A Parquet file is its row groups and then a footer that lists them, and a reader goes by the last footer. So
-before new groups are written over the footer, a copy of it is put beyond them; cutting that copy off then
-brings them in at one stroke. Each `save` adds a small group, and these are merged from time to time.
+No byte is written twice, since a reader may hold it. Readers go by the last footer, so a `save` appends a row
+group and a new footer. Once the spent footers weigh too much, a new file takes the place of the old.
 """
 
 import io
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import msgspec
 
@@ -24,20 +24,16 @@ from tracker.storage.tone_table import HEADER_KEY, TEXT_COLUMNS, columns_of, hea
 
 _MAGIC = b"PAR1"
 _GROUP_ROWS = 1 << 17
-_SMALL_GROUPS = 64
+_MOST_SPENT = 1 / 2
+"""Of the rows' bytes. So a file is written anew ever more seldom as it grows."""
+_MOST_SPENT_AT_END, _QUICK_BYTES = 1 / 64, 32 << 20
+"""The first holds for files under the second: a stop must not wait for a large one to be written anew."""
 _ROW_BYTES = 70
 _MEASURED = {"window_index", "start_sample", "time_s", "utc", "noise_power", "offset", *TONE_COLUMNS} - {
     "track",
     "signal",
 }
 """Their values never repeat: looking them up in a dictionary would only cost time."""
-
-
-class _Groups(NamedTuple):
-    """Row groups in the file: where the last one ends, and a footer that lists them all."""
-
-    end: int
-    footer: bytes
 
 
 class ParquetSink(FileSink):
@@ -65,7 +61,11 @@ class ParquetSink(FileSink):
             self._schema = self._table(Results()).schema.with_metadata(
                 {HEADER_KEY: msgspec.json.encode(header)}
             )
-            self._reset()
+            self._format = {
+                "use_dictionary": [name for name in self._schema.names if name not in _MEASURED],
+                "write_page_index": False,
+            }
+            self._begin()
 
     def write(self, results: Results) -> None:
         if len(results):
@@ -76,80 +76,78 @@ class ParquetSink(FileSink):
 
     def finish(self, end: End) -> None:
         self.settle()
-        self._add(self._gatherer.take(), last=True)
+        self._add(self._gatherer.take())
         if self.may_hang:
-            self.put(self._all.footer)
+            self.put(self._footer)
+        elif self._rows_size < _QUICK_BYTES and self._spent > _MOST_SPENT_AT_END * self._rows_size:
+            self._compact()
         super().finish(end)
 
     def _hand_over(self, results: Results) -> None:
         if self.may_hang:
-            self._add(results, last=True)
+            self._add(results)
         else:
             self.later(partial(self._add, results))
 
-    def _reset(self) -> None:
-        """Begin a file of no rows."""
+    def _begin(self) -> None:
+        """Write a file of no rows."""
         self._parquet.ParquetWriter(empty := io.BytesIO(), self._schema).close()
-        self._all = self._sealed = _Groups(len(_MAGIC), empty.getvalue().removeprefix(_MAGIC))
-        self._unsealed: list[Any] = []  # the tables after the last full group
-        self._rows_size = 0
-        self.put(_MAGIC if self.may_hang else empty.getvalue())
+        self._footer = empty.getvalue().removeprefix(_MAGIC)
+        self._rows_size = self._spent = 0
+        self.put(_MAGIC if self.may_hang else empty.getvalue(), bare=True)
 
-    def _add(self, results: Results, last: bool = False) -> None:
+    def _add(self, results: Results) -> None:
         if not self.size:
-            self._reset()
-        new = [self._table(results)] if len(results) else []
-        tables = self._unsealed + new
-        seal = last or sum(map(len, tables)) >= _GROUP_ROWS
-        if len(tables) > 1 and (seal or len(tables) >= _SMALL_GROUPS):
-            tables = [self._arrow.concat_tables(tables)]
-            data, merged = self._encode(tables[0], self._sealed)
-            # Its place holds the only copy of those rows, so first they go beyond it.
-            beyond = max(self._all.end, merged.end + len(merged.footer))
-            self._commit(*self._encode(tables[0], self._sealed._replace(end=beyond)))
-            self._commit(data, merged)
-        elif new:
-            self._commit(*self._encode(new[0], self._all))
-        else:
+            self._begin()
+        if not len(results):
             self.sync()
-        self._sealed, self._unsealed = (self._all, []) if seal else (self._sealed, tables)
-        self._rows_size = self._all.end
-
-    def _commit(self, data: bytes, groups: _Groups) -> None:
-        """Make the file hold `groups`, the last of which are `data`."""
-        old, end = self._all, groups.end + len(groups.footer)
+            return
+        start, old = self.size, self._footer
+        rows, listed = self._encode(self._table(results), start)
+        metadata = self._parquet.read_metadata(self._arrow.BufferReader(_MAGIC + old))
+        metadata.append_row_groups(listed)
+        self._footer = _footer_of(metadata)
+        self._rows_size += len(rows)
         if self.may_hang:
-            self.put(data)
-        else:
-            if end > old.end:
-                self.put(old.footer, at=max(end, old.end + len(old.footer)))
-                self.sync()
-            self.put(data + groups.footer, at=groups.end - len(data))
+            self.put(rows)
+            return
+        # While the rows go to the disk, a copy of the old footer beyond them keeps the file whole.
+        for data, at in (old, start + len(rows)), (rows, start), (self._footer, None):
+            self.put(data, at, bare=at is not None)
             self.sync()
-            self.file.truncate(end)
-            self.sync()
-        self._all = groups
+        self._spent += 2 * len(old)
+        if self._spent > _MOST_SPENT * self._rows_size:
+            self._compact()
 
-    def _encode(self, table: Any, before: _Groups) -> tuple[bytes, _Groups]:
-        """The table as a row group that follows those, and all of them together."""
-        arrow, parquet, pages = self._arrow, self._parquet, _Pages()
+    def _compact(self) -> None:
+        """Drop the spent footers and join the small groups."""
+        parquet, listed, self._spent = self._parquet, list[Any](), 0
+        with suppress(OSError):  # with no room for a draft, the file is still whole
+            with (
+                self.rewriting() as draft,
+                self.path.open("rb") as old,
+                parquet.ParquetWriter(draft, self._schema, metadata_collector=listed, **self._format) as new,
+            ):
+                for batch in parquet.ParquetFile(old, pre_buffer=False).iter_batches(_GROUP_ROWS):
+                    new.write_batch(batch)
+            self._footer = _footer_of(listed[0])
+            self._rows_size = self.size - len(self._footer)
+
+    def _encode(self, table: Any, start: int) -> tuple[bytes, Any]:
+        """The table as a row group for that place in the file, and the metadata that lists it."""
+        arrow, pages = self._arrow, _Pages()
         stream, listed = arrow.PythonFile(pages, "w"), list[Any]()
-        repeating = [name for name in self._schema.names if name not in _MEASURED]
-        with parquet.ParquetWriter(
-            stream, self._schema, use_dictionary=repeating, write_page_index=False, metadata_collector=listed
+        with self._parquet.ParquetWriter(
+            stream, self._schema, metadata_collector=listed, **self._format
         ) as writer:
             # A footer holds places in the file, which the writer finds by counting what goes into the stream.
-            filler = arrow.allocate_buffer(min(before.end, 1 << 24))
-            while missing := before.end - stream.tell():
+            filler = arrow.allocate_buffer(min(start, 1 << 24))
+            while missing := start - stream.tell():
                 stream.write(filler[:missing])
             pages.kept = kept = list[bytes]()
             writer.write_table(table)
             pages.kept = None
-        metadata = parquet.read_metadata(arrow.BufferReader(_MAGIC + before.footer))
-        metadata.append_row_groups(listed[0])
-        metadata.write_metadata_file(footer := io.BytesIO())
-        data = b"".join(kept)
-        return data, _Groups(before.end + len(data), footer.getvalue().removeprefix(_MAGIC))
+        return b"".join(kept), listed[0]
 
     def _table(self, results: Results) -> Any:
         arrow = self._arrow
@@ -174,8 +172,13 @@ class _Pages(io.RawIOBase):
         return len(data)
 
 
+def _footer_of(metadata: Any) -> bytes:
+    metadata.write_metadata_file(file := io.BytesIO())
+    return file.getvalue().removeprefix(_MAGIC)
+
+
 def read(file: BinaryIO) -> tuple[Results, bool]:
-    """A crash may have cut the copy of a footer short. Then the footer itself is still there."""
+    """A crash may have cut the last footer short. Then the one before it is still there."""
     parquet, arrow = require("pyarrow.parquet", "parquet"), require("pyarrow", "parquet")
     data = file.read()
     whole = len(data)

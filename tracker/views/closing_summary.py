@@ -106,7 +106,7 @@ class SummarySink(Sink):
         if counters.samples_analysed and end.elapsed_s > 0:
             rate_hz = stream.rate_hz if stream and stream.rate_known else None
             line += f", {wording.speed(counters.samples_analysed / end.elapsed_s, rate_hz)}"
-        yield f"{line}, {wording.loss_line(counters)}"
+        yield f"{line}, {wording.loss_line(counters, end.reason == 'failed')}"
         if counters.samples_received:
             yield (
                 f"Samples: {counters.samples_received:,} received = {counters.samples_analysed:,} analysed"

@@ -168,10 +168,11 @@ def number_table(headings: list[str]) -> Table:
 
 
 def _footer(board: Board) -> RenderableType:
-    lost = any(figure.alarm for figure in wording.losses(board.counters))
+    failed = board.phase == "failed"
+    lost = failed or any(figure.alarm for figure in wording.losses(board.counters))
     doing = _IDLE.get(board.phase) or wording.board_speed(board)
     line = Text(f"{doing} · " if doing else "", no_wrap=True, overflow="ellipsis")
-    line.append(wording.loss_line(board.counters), "bold yellow" if lost else "green")
+    line.append(wording.loss_line(board.counters, failed), "bold yellow" if lost else "green")
     if (progress := board.progress()) is None:
         if board.phase == "finished":
             line.append(" · finished")

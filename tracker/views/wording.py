@@ -174,13 +174,16 @@ def losses(counters: Counters) -> list[Figure]:
         "bad samples": counters.samples_bad,
         "windows at another rate": counters.windows_rate_mismatch,
         "records missed": counters.records_missed,
+        "outputs failed": counters.outputs_failed,
     }
     lost |= {name: count for name, count in rarer.items() if count}
     return [Figure(name, f"{count:,}", count > 0) for name, count in lost.items()]
 
 
-def loss_line(counters: Counters) -> str:
-    return ", ".join(f"{name} {value}" for name, value, alarm in losses(counters) if alarm) or "no loss"
+def loss_line(counters: Counters, failed: bool = False) -> str:
+    """Of a run that has `failed`, the counters cannot tell that nothing was lost."""
+    lost = ", ".join(f"{name} {value}" for name, value, alarm in losses(counters) if alarm)
+    return lost or ("results may be missing" if failed else "no loss")
 
 
 def board_speed(board: Board) -> str:

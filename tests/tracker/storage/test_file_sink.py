@@ -4,10 +4,11 @@ import errno
 import io
 import os
 import warnings
-from contextlib import closing
+from contextlib import ExitStack, closing
 from threading import Thread
 
 import pandas as pd
+import pyarrow.parquet
 import pytest
 
 from tests import scripted
@@ -23,8 +24,8 @@ each_file = pytest.mark.parametrize("name", NAMES)
 
 @pytest.fixture(autouse=True)
 def small_groups(monkeypatch):
-    """So that a few steps merge Parquet's row groups, and seal one."""
-    monkeypatch.setattr(parquet, "_SMALL_GROUPS", 3)
+    """So that a few steps fill a row group of Parquet, and both append to the file and write it anew."""
+    monkeypatch.setattr(parquet, "_MOST_SPENT", 8)
     monkeypatch.setattr(parquet, "_GROUP_ROWS", 5)
 
 
@@ -166,3 +167,34 @@ def test_a_named_pipe_gets_each_thing_once(tmp_path, name):
     (copy := tmp_path / f"copy-{name}").write_bytes(got.getvalue())
     results = read_results(copy)
     assert len(results) + len(results.events) == len(steps_in(copy)) == 6
+
+
+def test_no_byte_of_a_parquet_file_changes_under_a_reader(tmp_path):
+    held = []
+    with ExitStack() as stack, opened(tmp_path / "out.parquet") as sink:
+        sink.start(scripted.header())
+        for number in range(30):
+            step(sink, number)
+            file = stack.enter_context(sink.path.open("rb"))
+            held.append((file, file.read(), pyarrow.parquet.ParquetFile(file)))
+        sink.finish(scripted.end())
+        assert 2 < len({os.fstat(file.fileno()).st_ino for file, *_ in held}) < 20
+        for number, (file, content, reader) in enumerate(held):
+            assert os.pread(file.fileno(), len(content), 0) == content
+            assert reader.read()["window_index"].to_pylist() == list(range(number + 1))
+    assert pyarrow.parquet.read_metadata(sink.path).num_row_groups == 30 / 5
+    assert list(tmp_path.iterdir()) == [sink.path]
+
+
+def test_a_parquet_file_goes_on_whole_where_no_draft_can_be_written(tmp_path, monkeypatch):
+    def no_room(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(pyarrow.parquet.ParquetWriter, "write_batch", no_room)
+    with opened(tmp_path / "out.parquet") as sink:
+        sink.start(scripted.header())
+        for number in range(12):
+            step(sink, number)
+        sink.finish(scripted.end())
+    assert list(pd.read_parquet(sink.path).window_index) == list(range(12))
+    assert list(tmp_path.iterdir()) == [sink.path]

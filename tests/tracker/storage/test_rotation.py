@@ -1,3 +1,6 @@
+import errno
+import os
+
 import numpy as np
 import pytest
 
@@ -61,3 +64,23 @@ def test_a_restart_neither_overwrites_nor_is_refused(ordertrack, recording, tmp_
 def test_a_bad_rotation_is_refused(ordertrack, recording, flags, cause):
     status, _, said = ordertrack("run", recording, *flags)
     assert status == 2 and cause in said
+
+
+@pytest.mark.parametrize("room", [0, 1500, 9000])
+@pytest.mark.parametrize("rotation", [(), ("--rotate", "1h")])
+def test_a_full_disk_is_a_loss_and_leaves_no_empty_files(ordertrack, recording, monkeypatch, room, rotation):
+    write, said_no = os.write, []
+
+    def write_if_room(descriptor, data):
+        if descriptor > 2 and os.fstat(descriptor).st_size + len(data) > room:
+            said_no.append(descriptor)
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(descriptor, data)
+
+    monkeypatch.setattr(os, "write", write_if_room)
+    status, _, said = ordertrack("run", recording, *FLAGS, *rotation)
+    assert said_no and status == 1 and "No space left" in said
+    assert "outputs failed" in said and "no loss" not in said
+    for path in set(recording.parent.iterdir()) - {recording}:
+        results = read_results(path)
+        assert len(results) or results.has_events, path
