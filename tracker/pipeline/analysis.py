@@ -87,13 +87,13 @@ class Analysis:
             self._learn_length(self._held_samples)  # refuses it as too long
         return self._begin()
 
-    def finish(self, complete: bool = True) -> Results:
+    def finish(self, complete: bool = True, cut_short: bool = False) -> Results:
         """End the live tracks. `complete` says that the input ended by itself, so its length is now known."""
         parts = []
         if complete and not self._trackers:
             self._learn_length(max((stop - start for start, stop in unbroken_spans(self._held)), default=0))
             parts.append(self._begin())
-        parts += [each.finish() for each in self._trackers]
+        parts += [each.finish(cut_short=cut_short) for each in self._trackers]
         if self._threads:
             self._threads.shutdown()
         if complete and not self._counters.windows:

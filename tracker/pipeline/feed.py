@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from threading import Event, Lock, Thread
 from typing import Any, NamedTuple
 
@@ -113,7 +114,11 @@ class Feed:
         finally:
             self._stop_reading()
         complete = not (self.cut_short or self._read_error)
-        yield Step(self._fit(self.analysis.finish, complete), time.monotonic())
+        # Only a recording has an end of its own: a pipe also ends when Ctrl-C stops its writer.
+        info = self.source.info
+        is_whole = complete and (info.length or info.estimated_length) and self._windows_left() != 0
+        finish = partial(self.analysis.finish, cut_short=not is_whole)
+        yield Step(self._fit(finish, complete), time.monotonic())
         if self._adviser:
             self._adviser.finish()
         if self._read_error and self._windows_left() != 0:

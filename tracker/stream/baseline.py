@@ -9,9 +9,12 @@ from typing import Literal, Self
 import msgspec
 import numpy as np
 
+from sources.block import Unavailable
 from sources.log import log
-from tracker.core.signals.novelty import LEARNING, WATCHING, Novelty, covered, watch
+from tracker.core.signals.novelty import LEARNING, WATCHING, covered, learn_spectrum, watch
+from tracker.drafts import replacing
 from tracker.settings import Settings
+from tracker.stream.fitter import Fitter
 
 _writing = threading.Lock()  # the channels of a run share one file
 
@@ -28,6 +31,8 @@ class Tuning(msgspec.Struct):
     tones: list[float]
     wides: list[float]
     """The greatest power of the signals of those kinds there."""
+    learned_s: float | None = None
+    """For how long. Older files do not say."""
 
 
 class BaselineFile(msgspec.Struct):
@@ -44,8 +49,8 @@ class Baseline:
         self._until_s: float | None = None
         self._is_learning = learn_s is not None
         self._tunings: dict[tuple[float, float], Tuning] = {}
-        self._novelty: Novelty | None = None
-        self._center_hz = 0.0
+        self._fitter: Fitter | None = None  # while it is set for the present tuning
+        self._center_hz = self._first_s = self._last_s = 0.0
         if self._path and self._is_learning:
             _check_writable(self._path)
         elif self._path:
@@ -61,7 +66,7 @@ class Baseline:
         wanted = settings.learn_s is not None or settings.baseline is not None
         return cls(settings.learn_s, settings.baseline, channel) if wanted else None
 
-    def stretches(self, novelty: Novelty, windows: np.ndarray) -> Iterator[tuple[int, int]]:
+    def stretches(self, fitter: Fitter, windows: np.ndarray) -> Iterator[tuple[int, int]]:
         """Cut the windows where learning ends. The core is ready for each stretch as it is yielded."""
         first, center_hz = 0, float(np.nan_to_num(windows["center_hz"][0]))
         if self._learn_s is not None and self._is_learning:
@@ -69,36 +74,47 @@ class Baseline:
                 self._until_s = windows["time_s"][0] + self._learn_s
             first = int(np.searchsorted(windows["time_s"], self._until_s))
             if first:
-                self._enter(novelty, center_hz)
+                if self._fitter is None:
+                    self._first_s = float(windows["time_s"][0])
+                self._last_s = float(windows["time_s"][first - 1])
+                self._enter(fitter, center_hz)
                 yield 0, first
             if first == len(windows):
                 return
             self._stop_learning()
-        self._enter(novelty, center_hz)
+        self._enter(fitter, center_hz)
         yield first, len(windows)
 
     def leave(self) -> None:
         """The tuning is about to change."""
-        novelty, self._novelty = self._novelty, None
-        if novelty is None or not self._is_learning or not novelty.looks:
+        fitter, self._fitter = self._fitter, None
+        if fitter is None or not self._is_learning:
             return
+        novelty = fitter.novelty
+        if not novelty.looks and (view := fitter.view()).spectrum.any():  # the core skips a first window
+            learn_spectrum(novelty, view.freq_hz, view.spectrum)
         first_hz, step_hz, count = covered(novelty)
+        if not (novelty.looks and count):
+            return
         key, looks = (self._center_hz + first_hz, step_hz), novelty.looks
         total, tones, wides = novelty.spectrum[:count], novelty.tones[:count], novelty.wides[:count]
+        learned_s = self._last_s - self._first_s + 1 / step_hz
         if old := self._tunings.get(key):
             total, looks = total + old.looks * np.array(old.spectrum), looks + old.looks
             tones, wides = np.maximum(tones, old.tones), np.maximum(wides, old.wides)
-        self._tunings[key] = Tuning(*key, looks, (total / looks).tolist(), tones.tolist(), wides.tolist())
+            learned_s += _duration_s([old])
+        powers = (total / looks).tolist(), tones.tolist(), wides.tolist()
+        self._tunings[key] = Tuning(*key, looks, *powers, learned_s)
 
-    def finish(self) -> None:
-        """A stream that ends while learning keeps what it has learned."""
+    def finish(self, cut_short: bool) -> None:
+        """A stream that ends while learning saves what it has learned."""
         if self._is_learning and self._until_s is not None:
-            self._stop_learning()
+            self._stop_learning(cut_short)
 
-    def _enter(self, novelty: Novelty, center_hz: float) -> None:
-        if self._novelty is not None:
+    def _enter(self, fitter: Fitter, center_hz: float) -> None:
+        if self._fitter is not None:
             return
-        self._novelty, self._center_hz = novelty, center_hz
+        self._fitter, self._center_hz, novelty = fitter, center_hz, fitter.novelty
         novelty.mode, novelty.looks = LEARNING if self._is_learning else WATCHING, 0
         novelty.spectrum[:] = novelty.tones[:] = novelty.wides[:] = 0.0
         if self._is_learning:
@@ -110,11 +126,16 @@ class Baseline:
         if not any(overlaps):
             log.warning("the baseline holds none of these frequencies, so every signal is novel")
 
-    def _stop_learning(self) -> None:
+    def _stop_learning(self, cut_short: bool = False) -> None:
         self.leave()
         self._is_learning = False
-        if self._path and self._tunings:
-            _save(self._path, self._channel, list(self._tunings.values()))
+        if self._path:
+            _save(self._path, self._channel, list(self._tunings.values()), cut_short)
+
+
+def _duration_s(tunings: list[Tuning]) -> float:
+    """Where a file does not say: looks are half a window apart by default, and begin with the second."""
+    return sum(each.learned_s or (each.looks / 2 + 1) / each.step_hz for each in tunings)
 
 
 def _powers(tuning: Tuning) -> tuple[list[float], ...]:
@@ -143,10 +164,23 @@ def _check_writable(path: Path) -> None:
         raise ValueError(f"cannot write the baseline {path}: its folder is missing or read-only")
 
 
-def _save(path: Path, channel: str, tunings: list[Tuning]) -> None:
+def _save(path: Path, channel: str, tunings: list[Tuning], cut_short: bool) -> None:
+    if not tunings:
+        log.warning(f"channel {channel} had no usable window to learn from, so {path} is not written")
+        return
     with _writing:
         held = _read(path) if path.exists() else BaselineFile("baseline", 1, {})
+        new_s, old_s = _duration_s(tunings), _duration_s(held.channels.get(channel, []))
+        if cut_short:
+            stopped = f"learning on channel {channel} was cut short after {new_s:.4g} s"
+            if new_s < old_s:
+                log.warning(f"{stopped}, so {path} keeps its baseline of {old_s:.4g} s")
+                return
         held.channels[channel] = tunings
-        draft = path.with_name(f".{path.name}.{os.getpid()}")
-        draft.write_bytes(msgspec.json.encode(held) + b"\n")
-        draft.replace(path)
+        try:
+            with replacing(path, tag=str(os.getpid())) as draft:
+                draft.write(msgspec.json.encode(held) + b"\n")
+        except OSError as error:
+            raise Unavailable(f"cannot write the baseline {path}: {error.strerror}") from error
+        if cut_short:
+            log.warning(f"{stopped}, and {path} now holds that much")

@@ -177,12 +177,15 @@ class Tracker:
         self._fitter.tune(self.sample_rate_hz, center_hz)
 
     @_locked
-    def finish(self) -> Results:
-        """The stream is over: end the live tracks and signals. A part window stays pending."""
+    def finish(self, *, cut_short: bool = False) -> Results:
+        """The stream is over: end the live tracks and signals. A part window stays pending.
+
+        cut_short  it was stopped, so a stretch that is still being learned replaces no longer baseline
+        """
         if self._fitter:
             self._ended.append(self._fitter.reset())
         if self._baseline:
-            self._baseline.finish()
+            self._baseline.finish(cut_short)
         return self._only_events()
 
     @_locked
@@ -257,7 +260,7 @@ class Tracker:
             tables, rungs = self._fitter.run(span, windows)
             return Results(self._streams, rungs, None, windows=windows, **tables)
         parts = []
-        for first, stop in self._baseline.stretches(self._fitter.novelty, windows):
+        for first, stop in self._baseline.stretches(self._fitter, windows):
             part = span[first * self.hop : (stop - 1) * self.hop + self.window]
             tables, rungs = self._fitter.run(part, windows[first:stop])
             parts.append(Results(self._streams, rungs, None, windows=windows[first:stop], **tables))

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -69,3 +71,72 @@ def test_a_file_that_is_no_baseline_is_neither_used_nor_replaced(ordertrack, ton
         assert cause in done.err
         assert not (tmp_path / "log.csv").exists()
     assert notes.read_text() == "mine"
+
+
+def learn(path, windows, cut_short, learn_s=1.0):
+    tracker = Tracker(**RATE, window=N, center_hz=1e8, learn_s=learn_s, baseline=path)
+    tracker.push(carriers(2.3e5, length=windows * N))
+    tracker.finish(cut_short=cut_short)
+
+
+@pytest.mark.parametrize("says_how_long", [True, False])
+@pytest.mark.parametrize(
+    ("windows", "cut_short", "learn_s", "kept"),
+    [(35, True, 1.0, True), (45, True, 1.0, False), (5, False, 1.0, False), (5, True, 0.003, False)],
+)
+def test_only_a_longer_baseline_outlasts_a_stop(
+    baseline, caplog, says_how_long, windows, cut_short, learn_s, kept
+):
+    if not says_how_long:
+        baseline.write_text(baseline.read_text().replace("learned_s", "other"))
+    old = baseline.read_bytes()
+    learn(baseline, windows, cut_short, learn_s)
+    assert (baseline.read_bytes() == old) == kept
+    assert ("keeps its baseline of 0.04" in caplog.text) == kept
+    assert list(baseline.parent.iterdir()) == [baseline]
+
+
+def test_a_run_that_ends_early_keeps_the_baseline_and_a_whole_recording_replaces_it(ordertrack, tone_file):
+    path = tone_file.with_name("usual.json")
+    command = "run", tone_file, "--window", 256, "--learn", "1min", "--baseline", path
+    assert ordertrack(*command, "--rate", 1000).status == 0
+    old = path.read_bytes()
+    assert "keeps its baseline of 9.98" in ordertrack(*command, "--rate", 1000, "--windows", 5).err
+    assert path.read_bytes() == old
+    assert ordertrack(*command, "--rate", 2000).status == 0
+    assert path.read_bytes() != old
+
+
+@pytest.mark.parametrize("band", [None, (5e4, 3e5), (9e4, 11e4)])
+@pytest.mark.parametrize("part", [np.real, np.asarray])
+def test_one_window_gives_a_baseline_with_the_power_that_many_would(tmp_path, part, band):
+    powers = []
+    for windows in (1, 9):
+        path = tmp_path / f"{windows}.json"
+        samples = part(30 * carriers(1e5, length=8 * N * windows))
+        run(samples, 8 * N, **RATE, band=band, learn_s=1.0, baseline=path)
+        (tuning,) = json.loads(path.read_text())["channels"]["0"]
+        powers.append(sum(tuning["spectrum"]))
+    assert powers[0] == pytest.approx(powers[1], rel=0.1)
+
+
+def test_a_baseline_of_one_window_tells_what_is_new(tmp_path):
+    run(carriers(1e5, length=N), N, **RATE, center_hz=1e8, learn_s=1.0, baseline=tmp_path / "usual.json")
+    results = run(carriers(1e5, 2.3e5), N, **RATE, center_hz=1e8, baseline=tmp_path / "usual.json")
+    assert novel(results) == {100.1e6: False, 100.23e6: True}
+
+
+def test_learning_nothing_is_said_and_replaces_nothing(baseline, caplog):
+    old = baseline.read_bytes()
+    run(np.full(4 * N, np.nan, complex), N, **RATE, learn_s=1.0, baseline=baseline)
+    assert "no usable window" in caplog.text and baseline.read_bytes() == old
+
+
+def test_an_overload_while_learning_leaves_a_baseline_that_opens(tmp_path):
+    for value in (9.9e37, 1e150, 1e300):
+        samples = carriers(1e5)
+        samples[20 * N] = value
+        run(samples, N, **RATE, center_hz=1e8, learn_s=1.0, baseline=tmp_path / "usual.json")
+        assert 100.1e6 in novel(
+            run(carriers(1e5), N, **RATE, center_hz=1e8, baseline=tmp_path / "usual.json")
+        )

@@ -43,6 +43,16 @@ def learn_look(novelty: Novelty) -> None:
         novelty.looks += 1
 
 
+def learn_spectrum(novelty: Novelty, freq_hz: Floats, squared_amplitudes: Floats) -> None:
+    """Take a Hann spectrum on another grid as the only look, for a stretch too short to have had one."""
+    gram = novelty.gram
+    n, size = len(gram.taper), gram.fourier.size
+    sides = gram.scale * size * 3 / 8 * n  # 2 for real samples, whose power is half the squared amplitude
+    powers = squared_amplitudes / sides * n / (size * 1.5)  # Hann's noise bandwidth is 1.5 bins
+    points_hz = gram.first_hz + gram.point_hz * np.arange(gram.points)
+    novelty.spectrum[: gram.points], novelty.looks = np.interp(points_hz, freq_hz, powers), 1
+
+
 @kernel
 def _points(novelty: Novelty, low_hz: float, high_hz: float) -> tuple[int, int]:
     """Those within a bin of the range, and at least one."""
