@@ -18,10 +18,10 @@ from tracker.results import Results
 from tracker.results.columns import SHAFT_UNKNOWN
 from tracker.settings import Settings, Tacho
 from tracker.stream import Tracker
-from tracker.stream.shaft.history import History
+from tracker.stream.shaft.history import AngleHistory
 from tracker.stream.shaft.orders import RevolutionTracker, add_orders
 from tracker.stream.shaft.revolutions import resample_part
-from tracker.stream.shaft.tachometer import Tachometer, open_tachometer
+from tracker.stream.shaft.tachometer import Angles, Tachometer, open_tachometer
 from tracker.stream.shaft.trigger import Trigger
 
 _NO_RATE = "--tacho needs the sample rate: give --rate"
@@ -31,7 +31,7 @@ _PACE = 64
 
 def load_shaft_kernels() -> None:
     """Compile, or load from the cache, before a live source starts to send."""
-    Trigger(np.zeros(1), 1.0, 1.0).pulses(np.zeros(1), 0)
+    Trigger(np.zeros(1), 1.0, 1.0, 1.0).pulses(np.zeros(1), 0)
     resample_part(np.zeros(2), np.arange(2.0), np.empty(2))
 
 
@@ -61,7 +61,7 @@ class ShaftAnalysis(Analysis):
         real = tuple(each for each in info.real_channels if each != label)
         self._most_windows = most_windows
         self._tachometer: Tachometer | None = None
-        self._angles = History()
+        self._angles = AngleHistory()
         self._waiting: deque[Block] = deque()
         self._last: Block | None = None
         self._known = 0
@@ -87,14 +87,14 @@ class ShaftAnalysis(Analysis):
         parts.append(self._release(self._tachometer.push(block.samples[self._row].real)))
         return Results.concatenate(parts)
 
-    def finish(self, complete: bool = True) -> Results:
+    def finish(self, complete: bool = True, cut_short: bool = False) -> Results:
         last = self._end_stretch()
         if complete and self.revolutions and not self._counters.windows:
             raise SourceError(
                 f"{self.info.name} has no {self.revolutions.window:g} revolutions in a row: "
                 "give a shorter --window, or check --tacho and its scale"
             )
-        results = Results.concatenate([last, super().finish(complete)])
+        results = Results.concatenate([last, super().finish(complete, cut_short)])
         if self._counters.windows and not self._known:
             log.warning(
                 f"channel {self._tacho.channel!r} gave no speed in any window, so there are no orders: "
@@ -137,10 +137,11 @@ class ShaftAnalysis(Analysis):
         tachometer, self._tachometer = self._tachometer, None
         return self._release(tachometer.finish()) if tachometer else Results()
 
-    def _release(self, angles: np.ndarray) -> Results:
+    def _release(self, angles: Angles) -> Results:
         """Analyse the samples that these angles belong to."""
-        self._angles.append(angles)
-        parts, most = [], self._safe_step(angles)
+        self._angles.append(angles.turns)
+        self._angles.jitters.append(angles.jitters)
+        parts, most = [], self._safe_step(angles.turns)
         while self._waiting and (ready := self._angles.stop - self._waiting[0].start) > 0:
             block = self._waiting.popleft()
             if self._most_windows and self._counters.windows >= self._most_windows * len(self.info.channels):

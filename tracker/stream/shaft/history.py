@@ -29,3 +29,19 @@ class History:
 
     def forget_before(self, index: int) -> None:
         self.start = min(max(self.start, index), self.stop)
+
+
+class AngleHistory(History):
+    """The shaft's angles, and the jitter of each."""
+
+    def __init__(self) -> None:
+        self.jitters = History()
+        super().__init__()
+
+    def reset(self, start: int) -> None:
+        super().reset(start)
+        self.jitters.reset(start)
+
+    def forget_before(self, index: int) -> None:
+        super().forget_before(index)
+        self.jitters.forget_before(index)

@@ -9,7 +9,7 @@ from tracker.core.resampling import PASSBAND
 from tracker.results import Results
 from tracker.results.columns import BAD_SAMPLES, CLIPPED, NO_UTC, SHAFT_UNKNOWN
 from tracker.settings import DEFAULT_WINDOW, Revolutions, Settings
-from tracker.stream.shaft.history import History
+from tracker.stream.shaft.history import AngleHistory, History
 from tracker.stream.shaft.revolutions import RevolutionCutter, Turned
 from tracker.stream.tracker import Tracker
 
@@ -23,7 +23,7 @@ class RevolutionTracker(Tracker):
     """
 
     def __init__(
-        self, settings: Settings, size: Revolutions, angles: History, real: bool, **facts: Any
+        self, settings: Settings, size: Revolutions, angles: AngleHistory, real: bool, **facts: Any
     ) -> None:
         """`settings` counts resampled samples. `angles` must reach as far as the samples pushed."""
         self._size, self._angles = size, angles

@@ -9,7 +9,8 @@ import numpy as np
 from tracker.core.jit.compile import entry
 from tracker.core.resampling import REACH, resample
 from tracker.settings import MAX_WINDOW, Revolutions
-from tracker.stream.shaft.history import History
+from tracker.stream.shaft.dejitter import dejittered
+from tracker.stream.shaft.history import AngleHistory, History
 from tracker.stream.windows import Counts
 
 _MARGIN = REACH + 4
@@ -37,7 +38,9 @@ class Turned(NamedTuple):
 class RevolutionCutter:
     """`angles` must reach as far as the samples given to `cut`, and back to `needs_from`."""
 
-    def __init__(self, size: Revolutions, angles: History, real: bool, start: int, idle_hop: int) -> None:
+    def __init__(
+        self, size: Revolutions, angles: AngleHistory, real: bool, start: int, idle_hop: int
+    ) -> None:
         """While the angle is unknown, a window comes every `idle_hop` samples, until a true hop is known."""
         self._size, self._angles, self._idle_hop = size, angles, idle_hop
         self._parts = [History() for _ in range(1 if real else 2)]
@@ -106,6 +109,8 @@ class RevolutionCutter:
         size, origin = self._size, self._from
         wanted = first + np.arange(size.samples) / size.samples_per_rev
         positions = np.interp(wanted, angles, np.arange(len(angles), dtype=float))
+        jitter = self._angles.jitters.between(origin, origin + len(angles)).mean()
+        positions = dejittered(positions, jitter)
         start, stop = math.floor(positions[0]), math.ceil(positions[-1]) + 1
         centre = float(positions[(size.samples - 1) // 2] + positions[size.samples // 2]) / 2
         made, peak = np.empty((len(self._parts), size.samples)), 0.0

@@ -2,40 +2,56 @@
 
 import numpy as np
 
-from tracker.core.jit.compile import entry
+from tracker.core.jit.compile import entry, kernel
 
-_LEVELS = "low", "high", "cycle_low", "cycle_high", "least_swing", "previous"
-_TIMES = "crossed", "pulse", "period", "cycle_began", "wait", "wait_changed", "least_wait", "most_wait"
-_STATE = np.dtype([*((name, float) for name in _LEVELS + _TIMES), ("armed", bool)], align=True)
+_LEVELS = "low", "high", "cycle_low", "cycle_high", "swing", "usual_swing", "previous"
+_TIMES = "pulse", "period", "usual_period", "cycle_began", "wait", "least_wait", "most_wait", "rate_hz"
+_EDGE = "left_low", "crossed", "rise", "climb"
+"""When it was last low and passed the middle, that step over the swing, and how long the last edge took."""
+_STATE = np.dtype(
+    [*((name, float) for name in _LEVELS + _TIMES + _EDGE), ("steadiness", int), ("armed", bool)], align=True
+)
 
+MOST_CHANGE = 1.4
+"""From one period to the next. A lost pulse doubles a period, and a stray one at least halves it."""
 _HYSTERESIS = 0.2
 """Of the swing, on each side of its middle."""
-_MOST_FADE = 0.25
-"""After a pause, pulses may be this much lower. A stopped shaft's noise is lower still."""
+_MOST_FADE, _MOST_FADE_IN_STEP = 1 / 8, 1 / 100
+"""Pulses may be this much lower than usual, or that much if they keep a pace that is not hum's."""
+_HUM_HZ = 45.0, 66.0
 _PAUSE_PERIODS = 4.0
-_CALM_WAITS = 64.0
+_STEADY, _CALM = 3, 16
+"""Of `steadiness`, which gains 1 from a pulse that is like the last, and loses 2 from any other."""
+_SHEER = 0.9
+"""An edge that covers this much of the swing in one step may have come at any time within it."""
 
 
 class Trigger:
     """A Schmitt trigger, whose levels are the extremes of the last cycle, and at the start those of `first`.
 
-    Levels that nothing reaches for a while were set by a spike, and are learned again. The first slow pulses
-    after a rest look just the same, so each time the wait doubles, from `least_wait` to `most_wait` samples.
+    Levels that nothing reaches for a while are learned again. The first slow pulses after a rest look just
+    the same, so each time the wait doubles, from `least_wait` to `most_wait` samples. Only steady pulses set
+    what is usual, so no spike can lock the true ones out.
     """
 
-    def __init__(self, first: np.ndarray, least_wait: float, most_wait: float) -> None:
+    def __init__(self, first: np.ndarray, rate_hz: float, least_wait: float, most_wait: float) -> None:
         self._state = state = np.zeros(1, _STATE)
         known = first[np.isfinite(first)]
         state["low"], state["high"] = known.min(initial=np.inf), known.max(initial=-np.inf)
         state["cycle_low"], state["cycle_high"] = np.inf, -np.inf
         state["previous"] = state["crossed"] = state["pulse"] = np.nan
         state["wait"] = state["least_wait"] = least_wait
-        state["most_wait"] = most_wait
+        state["most_wait"], state["rate_hz"] = most_wait, rate_hz
 
-    def pulses(self, samples: np.ndarray, start: int) -> np.ndarray:
-        """When each rising edge passed the middle, as an index counted on from `start`."""
-        times = np.empty(len(samples) // 2 + 1)
-        return times[: _find(self._state, np.array(samples, float), start, times)]
+    def pulses(self, samples: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray]:
+        """When each rising edge passed the middle, as an index counted on from `start`; and its jitter.
+
+        Jitter is the variance of that time, in samples squared: 1/12 for a sheer edge, and far less for one
+        that has a sample on its slope.
+        """
+        times, rises = np.empty((2, len(samples) // 2 + 1))
+        count = _find(self._state, np.array(samples, float), start, times, rises)
+        return times[:count], np.minimum(rises[:count] / _SHEER, 1.0) ** 8 / 12
 
     def quiet_until(self, stop: int) -> float:
         """No pulse that is yet to be reported lies before this, given the samples up to `stop`."""
@@ -44,7 +60,7 @@ class Trigger:
 
 
 @entry
-def _find(states: np.ndarray, samples: np.ndarray, start: int, times: np.ndarray) -> int:
+def _find(states: np.ndarray, samples: np.ndarray, start: int, times: np.ndarray, rises: np.ndarray) -> int:
     state, count = states[0], 0
     for i in range(len(samples)):
         value, now = samples[i], start + i
@@ -53,28 +69,46 @@ def _find(states: np.ndarray, samples: np.ndarray, start: int, times: np.ndarray
             continue
         state.cycle_low, state.cycle_high = min(state.cycle_low, value), max(state.cycle_high, value)
         state.low, state.high = min(state.low, value), max(state.high, value)
-        middle, margin = (state.low + state.high) / 2, _HYSTERESIS * (state.high - state.low)
-        if value < middle:
-            state.armed, state.crossed = state.armed or value < middle - margin, np.nan
+        span = state.high - state.low
+        middle, margin = (state.low + state.high) / 2, _HYSTERESIS * span
+        if value < middle - margin:
+            state.armed, state.crossed, state.left_low = True, np.nan, now
+        elif value < middle:
+            state.crossed = np.nan
         elif state.armed and state.previous < middle:
             state.crossed = now - (value - middle) / (value - state.previous)
+            state.rise = (value - state.previous) / span
         state.previous = value
 
         swing = state.cycle_high - state.cycle_low
         if value > middle + margin and not np.isnan(state.crossed):
-            times[count], count = state.crossed, count + 1
-            state.period = 0.0 if np.isnan(state.pulse) else state.crossed - state.pulse
-            state.pulse, state.armed = state.crossed, False
-            # It rises slowly, so that a spike does not lock the true pulses out.
-            state.least_swing = min(_MOST_FADE * swing, max(1.5 * state.least_swing, 1e-3 * swing))
-            if state.period:  # or no whole cycle has been seen
+            # An edge that lingers near the middle, as a pickup's does at a missing tooth, tells no time.
+            is_timed = not state.period or now - state.left_low < state.climb + state.period / 4 + 1
+            state.climb = now - state.left_low
+            period = 0.0 if np.isnan(state.pulse) else state.crossed - state.pulse
+            is_alike = _are_alike(period, state.period) and _are_alike(swing, state.swing)
+            state.steadiness = min(state.steadiness + 1, _CALM) if is_alike else max(state.steadiness - 2, 0)
+            is_steady = is_alike and state.steadiness >= _STEADY
+            is_hum = _HUM_HZ[0] * period < state.rate_hz < _HUM_HZ[1] * period
+            is_in_step = is_steady and not is_hum and _are_alike(period, state.usual_period)
+            if is_timed and (swing >= _MOST_FADE * state.usual_swing or is_in_step):
+                times[count], rises[count], count = state.crossed, state.rise, count + 1
+                if is_steady:
+                    state.usual_swing, state.usual_period = swing, period
+            state.pulse, state.period, state.swing, state.armed = state.crossed, period, swing, False
+            if period:  # or no whole cycle has been seen
                 state.low, state.high = state.cycle_low, state.cycle_high
-            if now - state.wait_changed > _CALM_WAITS * state.wait:
-                state.wait, state.wait_changed = max(state.wait / 2, state.least_wait), now
+            if state.steadiness == _CALM:
+                state.wait = state.least_wait
         elif now - state.cycle_began < min(max(_PAUSE_PERIODS * state.period, state.wait), state.most_wait):
             continue
-        elif state.least_swing < swing < (0.5 + _HYSTERESIS) * (state.high - state.low):
-            state.low, state.high = state.cycle_low, state.cycle_high
-            state.wait, state.wait_changed = min(2 * state.wait, state.most_wait), now
+        elif _MOST_FADE_IN_STEP * state.usual_swing < swing < (0.5 + _HYSTERESIS) * span:
+            state.low, state.high, state.steadiness = state.cycle_low, state.cycle_high, 0
+            state.wait = min(2 * state.wait, state.most_wait)
         state.cycle_low, state.cycle_high, state.cycle_began, state.crossed = np.inf, -np.inf, now, np.nan
     return count
+
+
+@kernel
+def _are_alike(one: float, other: float) -> bool:
+    return max(one, other) <= MOST_CHANGE * min(one, other)
