@@ -5,7 +5,6 @@ A sheer edge is timed only to the nearest sample. That error repeats, so it woul
 
 import numpy as np
 from numpy.polynomial.polynomial import polyder, polyvander
-from scipy.fft import dct, idct
 
 _LEAST_JITTER = 1e-6
 """In samples squared. Less gives sidebands that are over 55 dB down, even at the top of the band."""
@@ -17,6 +16,8 @@ def dejittered(positions: np.ndarray, jitter: float) -> np.ndarray:
     """The smoothest motion that lies within `jitter`, a variance, of these places at even steps of angle."""
     if jitter < _LEAST_JITTER:
         return positions
+    from scipy.fft import dct, idct  # a run with no sharp pulses is spared its import
+
     # The trend is of angle against time, in which a steady run-up is a parabola.
     span, steps = positions[-1] - positions[0], np.arange(len(positions), dtype=float)
     powers = polyvander(2 * (positions - positions[0]) / span - 1, _TREND_DEGREE)

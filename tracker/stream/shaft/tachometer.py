@@ -5,6 +5,7 @@ behind the samples, but do not depend on how those were chunked.
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -125,13 +126,14 @@ class PulseChannel:
             # Slopes at a period's ends, less 1, in pulses per period: exact under constant acceleration.
             opening = own * (own - before) / (before * (before + own))
             closing = own * (own - after) / (after * (after + own))
-            k = np.searchsorted(times[1:-1], at, "right") - 1
-            known = np.append(regular, False)[k]
-            k = k[known]
-            u = (at[known] - times[1:][k]) / own[k]
-            bend = u * (1 - u) * ((1 - u) * opening[k] - u * closing[k])
-            angles[known] = (self._dropped + k + (u + bend)) / self._per_rev
-            jitters[known] = self._jitters[1:][k]
+            edges = np.clip(np.ceil(times[1:-1]).astype(int) - at[0], 0, len(at))
+            each = partial(np.repeat, repeats=np.diff(edges))  # from periods to their samples
+            inside = slice(edges[0], edges[-1])
+            u = (at[inside] - each(times[1:-2])) / each(own)
+            bend = u * (1 - u) * ((1 - u) * each(opening) - u * each(closing))
+            counts = np.where(regular, self._dropped + np.arange(len(own)), np.nan)
+            angles[inside] = (each(counts) + (u + bend)) / self._per_rev
+            jitters[inside] = each(self._jitters[1:-2])
         spent = max(int(np.searchsorted(times, self._given, "right")) - 2, 0)
         self._times, self._dropped = times[spent:], self._dropped + spent
         self._jitters = self._jitters[spent:]
