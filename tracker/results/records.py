@@ -203,6 +203,7 @@ class Counters(msgspec.Struct, kw_only=True):
     windows_emitted: int = 0
     gaps: int = 0
     records_missed: int = 0
+    outputs_failed: int = 0
 
 
 class Status(Record, tag="status", kw_only=True):
@@ -255,3 +256,8 @@ def window_length(header: Header | None, window: Window) -> int:
 def decibels(amplitude: float) -> float:
     """The level of an amplitude, where 1 is 0 dB."""
     return 20 * math.log10(amplitude) if amplitude > 0 else -math.inf
+
+
+def power_db(power: float) -> float:
+    """The level of a power. With the noise removed, a saved one may be under 0."""
+    return decibels(power) / 2
