@@ -85,6 +85,8 @@ class StreamInfo:
     """The `SourceOptions` that the user set and that change the samples, so that they can be read again."""
     real_channels: tuple[str, ...] = ()
     """Real channels beside complex ones, as a table may have. Their imaginary part is 0 and means nothing."""
+    skews_s: dict[str, float] = field(default_factory=dict)
+    """The channels that were sampled later than the stream's clock says, and by how much."""
 
 
 @dataclass(frozen=True, slots=True)

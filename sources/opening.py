@@ -149,6 +149,10 @@ class AdjustedSource(Source):
         pairs = zip(labels[::2], labels[1::2], strict=True)
         numbered = all(label.isdigit() for label in labels)
         self.info.channels = tuple(str(k) if numbered else f"{i} + j {q}" for k, (i, q) in enumerate(pairs))
+        skews_s = [self.info.skews_s.get(label, 0.0) for label in labels]
+        if skews_s[::2] != skews_s[1::2]:
+            raise SourceError(f"{self.info.name} sampled I and Q at different times: read them without --iq")
+        self.info.skews_s = {k: s for k, s in zip(self.info.channels, skews_s[::2], strict=True) if s}
         self.info.real = False
         self.info.origins["real"] = "flag"
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from sources.block import Block, Source, SourceError, SourceOptions, StreamInfo
 from sources.channels import check_channels, pick_channels, without_unit
+from sources.files.timing import stated_clock
 from sources.files.timing.stretch import Rows, Stretch
 from sources.files.timing.time_axis import TimeAxis, TimeColumn
 from sources.log import log
@@ -27,6 +28,8 @@ _PARTS = {
 _I_PART = re.compile(rf"(?<![a-z])({'|'.join(_PARTS)})(?![a-z])", re.IGNORECASE)
 _SAME_RATE = 0.005
 """Rates closer than this are one, rounded differently."""
+_CRYSTAL = 1e-5
+"""A sample clock errs by this share anyway."""
 
 
 class Channel(NamedTuple):
@@ -35,12 +38,15 @@ class Channel(NamedTuple):
     """Its column."""
     q: int | None = None
     """The column of its imaginary part: `i` again if that column is complex."""
+    unit: str = ""
+    skew_s: float = 0.0
 
 
 class ColumnSource(Source):
     """A subclass describes its columns to `_describe`, and gives their rows through `_rows`."""
 
     _axis: TimeAxis | None
+    _segments: Sequence[stated_clock.Segment] = ()
 
     @abstractmethod
     def _rows(self, start: int) -> Iterator[tuple[int, Rows]]:
@@ -58,13 +64,19 @@ class ColumnSource(Source):
         real = tuple(channel.label for channel in picked if channel.q is None)
         info.real = len(real) == len(picked)
         info.real_channels = () if info.real else real
+        info.skews_s = {channel.label: channel.skew_s for channel in picked if channel.skew_s}
 
     def _set_timing(
-        self, stated: Mapping[str, float], column: TimeColumn | None, head: Rows, options: SourceOptions
+        self,
+        stated: Mapping[str, float],
+        margin: float,
+        column: TimeColumn | None,
+        head: Rows,
+        options: SourceOptions,
     ) -> None:
         """Take the rate from those `stated`, by where each stands, or else from the `head` of a time column.
 
-        `info.length` must be the number of rows, if that is known.
+        `info.length` must be the number of rows, if that is known. `margin` is that of a `Segment`.
         """
         info, given_hz = self.info, options.rate_hz
         timed = column is not None and head.times.size > 1
@@ -76,9 +88,22 @@ class ColumnSource(Source):
                 log.warning(f"{info.name} states several rates ({rates}); going by its times")
         elif stated:
             info.origins["rate_hz"], info.rate_hz = next(iter(stated.items()))
-        if column is None or not timed:
-            return
+        if column and timed:
+            self._follow_column(column, head, given_hz, margin)
+        if margin > _CRYSTAL and given_hz is None and info.origins.get("rate_hz") != "time column":
+            log.warning(
+                f"{info.name} states a rounded interval: {info.rate_hz:.7g} Hz is uncertain by "
+                f"{100 * margin:.2g} %, as is every frequency; give --rate if you know it"
+            )
 
+    def _set_segments(self, segments: Sequence[stated_clock.Segment]) -> None:
+        self._segments, info = segments, self.info
+        info.length = info.length and info.length + sum(max(each.lost, 0) for each in segments)
+        if len(rates := dict.fromkeys(f"{each.rate_hz:.7g}" for each in segments)) > 1:
+            log.warning(f"{info.name} has the rates {', '.join(rates)} Hz; windows restart at each change")
+
+    def _follow_column(self, column: TimeColumn, head: Rows, given_hz: float | None, margin: float) -> None:
+        info = self.info
         self._axis = axis = TimeAxis(info.name, column, head, given_hz or info.rate_hz)
         if info.length == head.times.size:
             stretches = axis.stretches([Rows(np.empty((0, info.length)), head.times)])
@@ -89,7 +114,7 @@ class ColumnSource(Source):
             info.utc_ns, info.origins["utc_ns"] = axis.utc_ns, "time column"
         if axis.rate_hz is None:
             return
-        if info.rate_hz is None:
+        if info.rate_hz is None or abs(axis.rate_hz / info.rate_hz - 1) < 1.01 * margin:
             info.rate_hz, info.origins["rate_hz"] = axis.rate_hz, "time column"
             if axis.column.unit_s is None and given_hz is None:
                 log.warning(
@@ -103,19 +128,21 @@ class ColumnSource(Source):
             )
 
     def blocks(self, stop: Event, start: int = 0) -> Iterator[Block]:
-        chunks = self._rows(0 if self._axis else start)
+        chunks = self._rows(0 if self._axis or self._segments else start)
         index, first = next(chunks, (0, None))
         if first is None:
             return
         rows = chain([first], (rows for _, rows in chunks))
-        for stretch in self._axis.stretches(rows) if self._axis else (Stretch(each.values) for each in rows):
+        stretches = self._axis.stretches(rows) if self._axis else (Stretch(each.values) for each in rows)
+        for stretch in stated_clock.stretches(self._segments, rows) if self._segments else stretches:
             index += stretch.lost
             count = stretch.values.shape[1]
             for begin in range(max(start - index, 0), count, _BLOCK_ROWS):
                 if stop.is_set():
                     return
                 samples = np.ascontiguousarray(self._samples(stretch.values[:, begin : begin + _BLOCK_ROWS]))
-                yield Block(samples, index + begin, gap=stretch.gap and begin == 0)
+                utc_ns, gap = (None, False) if begin else (stretch.utc_ns, stretch.gap)
+                yield Block(samples, index + begin, stretch.rate_hz, utc_ns=utc_ns, gap=gap)
             index += count
 
     def _samples(self, values: np.ndarray) -> np.ndarray:
@@ -137,15 +164,21 @@ def pair_iq(channels: Sequence[Channel]) -> list[Channel]:
     rest = list(channels)
     while rest:
         first = rest.pop(0)
-        if rest and first.q is None and rest[0].q is None:
+        if rest and first.q is None and rest[0].q is None and _are_alike(first, rest[0]):
             for i, q in ((first, rest[0]), (rest[0], first)):
                 if stem := _shared_stem(without_unit(i.label) or i.label, without_unit(q.label) or q.label):
                     taken = any(stem == other.label for other in (*paired, *rest))
-                    first = Channel(f"{i.label} + j {q.label}" if taken else stem, i.i, q.i)
+                    first = i._replace(label=f"{i.label} + j {q.label}" if taken else stem, q=q.i)
                     del rest[0]
                     break
         paired.append(first)
     return paired
+
+
+def _are_alike(one: Channel, other: Channel) -> bool:
+    """A current `I` in A and a reactive power `Q` in var are not the parts of one signal."""
+    units = {each.label.removeprefix(without_unit(each.label)).strip() or each.unit for each in (one, other)}
+    return len(units - {""}) < 2 and one.skew_s == other.skew_s
 
 
 def _shared_stem(i_label: str, q_label: str) -> str | None:

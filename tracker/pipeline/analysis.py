@@ -21,6 +21,7 @@ from tracker.results.records import SCHEMA, Counters, Header, Signal, Track
 from tracker.settings import Settings
 from tracker.storage.file_names import spelled
 from tracker.stream import Tracker
+from tracker.stream.fitter import turn
 from tracker.stream.footprint import check_memory
 from tracker.stream.window_choice import Choice
 
@@ -181,7 +182,10 @@ class Analysis:
                 samples = samples.real
             if block.rate_hz != each.settings.sample_rate_hz or block.center_hz != each.center_hz:
                 each.retune(center_hz=block.center_hz, sample_rate_hz=block.rate_hz)
-            return each.push(samples, block.start, gap=block.gap, utc_ns=block.utc_ns)
+            results = each.push(samples, block.start, gap=block.gap, utc_ns=block.utc_ns)
+            if (skew_s := self.info.skews_s.get(channel)) and len(results):
+                _remove_skew(results, skew_s)
+            return results
 
         spread = self._threads.map if self._threads and block.samples.size >= _THREADED_SAMPLES else map
         parts = list(spread(push, self._trackers, self.info.channels, block.samples))
@@ -198,6 +202,12 @@ class Analysis:
         counters.windows += len(results)
         counters.windows_transient += int(np.count_nonzero(results.flags & TRANSIENT))
         counters.gaps += bool(first_channel.flags[0] & GAP)  # a block has no gap inside
+
+
+def _remove_skew(results: Results, skew_s: float) -> None:
+    """Turn the phases of a channel that was sampled late back to the clock that all channels share."""
+    for tones in [results.tones, *(rung for rungs in results.rungs or () if rungs for rung in rungs.tones)]:
+        turn(tones, -2 * np.pi * skew_s * tones["freq_hz"])
 
 
 def _interleaved(channels: list[Results]) -> Results:

@@ -148,10 +148,10 @@ class BandFitter(Fitter):
             )
         if decimator.shift:
             lost = decimator.mixer_phase(starts)
-            _turn(fitted.tables["tones"], lost.repeat(windows["tone_count"]))
+            turn(fitted.tables["tones"], lost.repeat(windows["tone_count"]))
             for rungs, phase in zip(fitted.rungs or (), lost, strict=False):
                 for tones in rungs.tones:
-                    _turn(tones, phase)
+                    turn(tones, phase)
         return fitted
 
     def _run_narrowed(self, decimator: Decimator, span: np.ndarray, hop: int, windows: np.ndarray) -> Fitted:
@@ -196,5 +196,5 @@ def open_fitter(
     )
 
 
-def _turn(tones: np.ndarray, phase: np.ndarray) -> None:
+def turn(tones: np.ndarray, phase: np.ndarray) -> None:
     tones["phase_rad"] = (tones["phase_rad"] + phase + np.pi) % (2 * np.pi) - np.pi

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
@@ -14,7 +15,7 @@ from sources.files.arrays.variable import Variable
 from sources.files.binary import BLOCK_BYTES
 from sources.files.column_source import Channel, ColumnSource
 from sources.files.interleaving import mention_iq
-from sources.files.timing import labels
+from sources.files.timing import labels, stated_clock
 from sources.files.timing.ramps import advances, counts_rows
 from sources.files.timing.stretch import Rows
 from sources.files.timing.time_axis import TimeColumn
@@ -26,20 +27,22 @@ _TIMING = re.compile(_RATE.pattern + r"|dt|ts|t_?interval|samp(le|ling)_?(interv
 _CENTER = re.compile(r"(f_?c|(cent(er|re)|rx)_?freq(uency)?)(_?hz)?")
 _START = re.compile(r"(start_?(time|date)|t_?0|t_?start)(_?(utc|s))?")
 _HEAD_ROWS = 1 << 19
+_MAX_SKEW = 16
+"""In samples. A channel that starts further from another is a recording of its own."""
 
 
 class ArrayFile(ColumnSource):
-    """Its channels are the longest array, or the one picked, and all others like it. It owns `file`."""
+    """Its channels are the longest array, or the one picked, and all others on its clock. It owns `file`."""
 
     def __init__(self, name: str, file: BinaryIO, contents: Contents, options: SourceOptions) -> None:
         self._name, self._file, self._contents = name, file, contents
         with refusing_damage(name, contents.container):
-            self._signals, self._time, column = self._choose(options.channel)
-            head = Rows(np.empty((0, 0)))
+            model, self._signals = self._choose(options.channel)
+            segments = stated_clock.breaks(model.segments)
+            self._time = model.axis if len(segments) < 2 else None
+            column, head = None, Rows(np.empty((0, 0)))
             if self._time:
-                head = Rows(
-                    next(self._rows(0))[1].values, next(self._time.read(0, _HEAD_ROWS))[0].astype(float)
-                )
+                column, head = self._time.time, Rows(next(self._rows(0))[1].values, _head(self._time))
         first = self._signals[0]
         info = StreamInfo(name, contents.container, first.format.name, first.format.real, length=first.frames)
         info.origins = dict.fromkeys(("format", "real", "channels"), "header")
@@ -49,15 +52,21 @@ class ArrayFile(ColumnSource):
             ((path, start_s),) = starts_s.items()
             if 1e9 < start_s < 4e9:  # since 1970, not since the start
                 info.utc_ns, info.origins["utc_ns"] = round(start_s * 1e6) * 1000, f"variable {path}"
-        if first.utc_ns is not None:
-            info.utc_ns, info.origins["utc_ns"] = first.utc_ns, "header"
+        if segments and segments[0].utc_ns:
+            info.utc_ns, info.origins["utc_ns"] = segments[0].utc_ns, "header"
 
         timing = self._settings(_TIMING, options.channel)  # rates go first, as intervals are often rounded
+        if column and column.unit_s:  # its times outrank another group's rate
+            timing = {path: value for path, value in timing.items() if _shared_depth(path, model.name) >= 0}
         rates_hz = {
             f"variable {path}": value if _RATE.fullmatch(_key(path)) else float(f"{1 / value:.12g}")
             for path, value in sorted(timing.items(), key=lambda item: not _RATE.fullmatch(_key(item[0])))
         }
-        self._set_timing({"header": first.rate_hz} if first.rate_hz else rates_hz, column, head, options)
+        stated = {"header": model.rate_hz} if model.rate_hz else rates_hz
+        margin = max((segment.margin for segment in segments), default=0.0)
+        self._set_timing(stated, margin, column, head, options)
+        if len(segments) > 1:
+            self._set_segments(segments)
         centers_hz = self._settings(_CENTER, options.channel)
         # For a real signal, `fc` is as a rule a carrier within it or a filter's corner.
         if len(set(centers_hz.values())) == 1 and not info.real:
@@ -80,41 +89,57 @@ class ArrayFile(ColumnSource):
                 yield start, Rows(arrays[0] if len(arrays) == 1 else np.concatenate(arrays), times)
                 start += arrays[0].shape[1]
 
-    def _choose(self, wanted: tuple[str, ...]) -> tuple[list[Variable], Variable | None, TimeColumn | None]:
-        """The signals, and their times if there are any."""
-        variables = self._contents.variables
-        if not variables:
+    def _choose(self, wanted: tuple[str, ...]) -> tuple[Variable, list[Variable]]:
+        """The signal that sets the clock, and all that are read, each with its skew."""
+        variables, unread = self._contents.variables, self._contents.unread
+        signals = [variable for variable in variables if not variable.time]
+        named = _named(signals, wanted)
+        longest = max(named or signals, key=lambda variable: variable.frames, default=None)
+        for path, (size, problem) in unread.items():
+            if not longest or (size > longest.frames * longest.channels and not wanted):
+                raise SourceError(f"{self._name}: {path} {problem}{', or give --channel' * bool(longest)}")
+        if not longest:
             raise SourceError(f"{self._name} holds no numeric vector or matrix: save the samples as one")
-        named = _named([variable for variable in variables if not variable.time], wanted)
-        if len({(variable.frames, variable.rate_hz) for variable in named}) > 1:
+        alike = [v for v in variables if (v.frames, v.rate_hz) == (longest.frames, longest.rate_hz)]
+        check_channels(self._name, sum(variable.channels for variable in alike))
+        axes = {v: replace(v, time=time) for v in alike if v not in named and (time := self._time_column(v))}
+        if len(axes) == len(alike):  # a ramp on its own is a signal
+            del axes[longest]
+        timed = {v: replace(v, axis=v.axis or _nearest(v, [*axes.values()])) for v in alike if v not in axes}
+        model = timed.get(longest) or next(iter(timed.values()))
+        lags_s = {v: lag_s for v in timed if (lag_s := _lag_s(timed[v], model)) is not None}
+        if any(variable not in lags_s for variable in named):
             raise SourceError(
-                f"{self._name}: the channels picked differ in length or rate; read each on its own"
+                f"{self._name}: the channels picked differ in length or rate, or in their times; "
+                "read each on its own"
             )
-        model = max(named or variables, key=lambda variable: (variable.frames, not variable.time))
-        alike = [v for v in variables if (v.frames, v.rate_hz) == (model.frames, model.rate_hz)]
-        if not wanted and (
-            others := [v.name for v in variables if v.rate_hz and not v.time and v not in alike]
-        ):
+        others = [v.name for v in signals if (v.segments or v.axis or v in timed) and v not in lags_s | axes]
+        if not wanted and (others := [*others, *unread]):
             log.warning(
                 f"{self._name}: leaving out {', '.join(others[:8])}{', ...' * (len(others) > 8)}, "
-                "of another rate or length; --channel picks them"
+                "of another rate, length, start or axis; --channel picks a signal among them"
             )
-        check_channels(self._name, sum(variable.channels for variable in alike))
-        times = [(v, column) for v in alike if v not in named and (column := _time_column(v))]
-        signals = [variable for variable in alike if all(variable is not time for time, _ in times)]
-        if not times or not signals:
-            return alike, None, None
-        group = (named or signals)[0].name.rpartition(".")[0]
-        return signals, *min(times, key=lambda time: (time[1].counter, not time[0].name.startswith(group)))
+        return model, [replace(variable, skew_s=variable.skew_s + lags_s[variable]) for variable in lags_s]
+
+    def _time_column(self, variable: Variable) -> TimeColumn | None:
+        timed, numbered = labels.names_time(variable.label), labels.names_counter(variable.label)
+        if variable.time or not (variable.format.real and variable.channels == 1 and (timed or numbered)):
+            return variable.time
+        values, label = next(variable.read(0, 4096))[0].astype(float), f"the variable {variable.name}"
+        if not (timed and advances(values, 0.8)):
+            return TimeColumn(label, counter=True) if counts_rows(values) else None
+        unit_s = labels.axis_unit_s(variable.unit) if variable.unit else labels.named_unit_s(variable.label)
+        if variable.unit and not unit_s:
+            raise SourceError(f"{self._name}: {label} is in {variable.unit!r}: save the times in seconds")
+        return TimeColumn(label, unit_s or (1.0 if variable.format.kind == "f" and values[0] < 4e9 else None))
 
     def _channels_of_signals(self) -> list[Channel]:
-        named = [
-            (signal.name if signal.channels == 1 else f"{signal.name}:{k}", signal.format.real)
-            for signal in self._signals
-            for k in range(signal.channels)
+        columns = [(signal, k) for signal in self._signals for k in range(signal.channels)]
+        titles = distinct_labels([each.name + f":{k}" * (each.channels > 1) for each, k in columns])
+        return [
+            Channel(titles[row], row, None if signal.format.real else row, signal.unit, signal.skew_s)
+            for row, (signal, _) in enumerate(columns)
         ]
-        titles = distinct_labels([label for label, _ in named])
-        return [Channel(titles[row], row, None if real else row) for row, (_, real) in enumerate(named)]
 
     def _settings(self, pattern: re.Pattern[str], wanted: tuple[str, ...]) -> dict[str, float]:
         """Scalars with such names: those that stand nearest to each signal, in its struct or above."""
@@ -146,20 +171,43 @@ def _key(path: str) -> str:
     return path.rpartition(".")[2].lower().replace(" ", "_")
 
 
-def _shared_depth(scalar: str, signal: str) -> int:
-    """How many groups hold both; -1 if the scalar belongs to something else."""
-    groups = scalar.split(".")[:-1]
+def _shared_depth(path: str, signal: str) -> int:
+    """How many groups hold both; -1 if the path belongs to something else."""
+    groups = path.split(".")[:-1]
     return len(groups) if signal.split(".")[: len(groups)] == groups else -1
 
 
-def _time_column(variable: Variable) -> TimeColumn | None:
-    if variable.time is not None:
-        return variable.time
-    timed, numbered = labels.names_time(variable.label), labels.names_counter(variable.label)
-    if not (variable.format.real and variable.channels == 1 and (timed or numbered)):
-        return None
-    values = next(variable.read(0, 4096))[0].astype(float)
-    label, unit_s = f"the variable {variable.name}", labels.named_unit_s(variable.label)
-    if timed and advances(values, 0.8):
-        return TimeColumn(label, unit_s or (1.0 if variable.format.kind == "f" and values[0] < 4e9 else None))
-    return TimeColumn(label, counter=True) if counts_rows(values) else None
+def _head(axis: Variable) -> np.ndarray:
+    return next(axis.read(0, _HEAD_ROWS))[0].astype(float)
+
+
+def _nearest(signal: Variable, axes: list[Variable]) -> Variable | None:
+    """Times before row numbers; then those in its own group; then those named most like it."""
+
+    def closeness(axis: Variable) -> tuple[bool, int, int]:
+        shared_words = {*labels.words(axis.name)} & {*labels.words(signal.name)}
+        return not (axis.time and axis.time.counter), _shared_depth(axis.name, signal.name), len(shared_words)
+
+    return max(axes, key=closeness, default=None)
+
+
+def _lag_s(signal: Variable, model: Variable) -> float | None:
+    """How much later than the model it was sampled. None if that is long, or changes."""
+    if model.rate_hz:
+        own, common = (stated_clock.breaks(each.segments) for each in (signal, model))
+        if [(each.row, each.rate_hz) for each in own] != [(each.row, each.rate_hz) for each in common]:
+            return None
+        lags_s = np.array([(a.start_ns - b.start_ns) / 1e9 for a, b in zip(own, common, strict=True)])
+        step_s = 1 / model.rate_hz
+    elif signal.axis and model.axis and signal.axis is not model.axis:
+        (own_ns, own_s), (common_ns, common_s) = _zero_and_seconds(signal.axis), _zero_and_seconds(model.axis)
+        lags_s, step_s = (own_ns - common_ns) / 1e9 + own_s - common_s, abs(np.nanmedian(np.diff(common_s)))
+    else:
+        return 0.0
+    steady = np.nanmax(np.abs(lags_s)) <= _MAX_SKEW * step_s and np.nanstd(lags_s) <= 0.1 * step_s
+    return float(np.nanmean(lags_s)) if steady else None
+
+
+def _zero_and_seconds(axis: Variable) -> tuple[int, np.ndarray]:
+    assert axis.time
+    return axis.time.zero_ns or 0, _head(axis) * (axis.time.unit_s or 1.0)

@@ -19,6 +19,8 @@ class Contents:
     variables: list[Variable] = field(default_factory=list)
     scalars: dict[str, float] = field(default_factory=dict)
     """Named like the variables. A date is in seconds since 1970."""
+    unread: dict[str, tuple[int, str]] = field(default_factory=dict)
+    """The size of each array that is not understood, or 0 if it is no signal; and the cause and cure."""
     close: Callable[[], object] = lambda: None
 
     def add(self, name: str, array: Any, **facts: Any) -> None:
@@ -26,13 +28,19 @@ class Contents:
         if array.size == 1:
             self.add_attributes("", {name: array[()]})
         elif is_signal(array):
-            counts = array.dtype["real"] if array.dtype.names else array.dtype
+            counts = array.dtype[0] if array.dtype.names else array.dtype
             self.variables.append(from_array(name, array, counts, **facts))
         elif array.size and array.ndim == 1:  # dates, or records whose fields are columns
             for key in array.dtype.names or [None]:
                 if (array.dtype[key] if key else array.dtype).kind in "fiucMm":
                     chunks = partial(_column, array, key)
                     self.variables.append(from_chunks(f"{name}.{key}" if key else name, array.size, chunks))
+        elif array.dtype.names or (array.size and array.dtype.kind in "fiuc"):
+            layout = f"has the shape {array.shape} and the type {array.dtype}"
+            self.unread[name] = array.size, f"{layout}: save it as a vector or matrix of numbers"
+
+    def add_untimed(self, name: str, axis: str) -> None:
+        self.unread[name] = 0, f"runs along an axis of {axis!r}, not of time: save the time signal"
 
     def add_attributes(self, prefix: str, attributes: Mapping[str, Any]) -> None:
         """Keep those that are a number or a date, even if spelt as text."""

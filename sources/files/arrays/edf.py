@@ -14,6 +14,7 @@ from sources.files.arrays.contents import Contents
 from sources.files.arrays.library import check_size, opening, path_of
 from sources.files.arrays.variable import from_chunks, utc_ns_of, with_unit
 from sources.files.binary import file_size, read_at
+from sources.files.timing.stated_clock import Segment
 from sources.log import log
 
 MAX_BDF_BYTES = 200_000_000
@@ -38,15 +39,10 @@ def open_edf(name: str, file: BinaryIO, options: SourceOptions) -> Source:
             utc_ns = utc_ns_of(edf.startdatetime)
         for signal in edf.signals:
             if (frames := signal.samples_per_data_record * edf.num_data_records) > 1:
-                label, chunks = (
-                    with_unit(signal.label, signal.physical_dimension),
-                    partial(_chunks, signal, frames),
-                )
-                contents.variables.append(
-                    from_chunks(
-                        label, frames, chunks, rate_hz=float(signal.sampling_frequency), utc_ns=utc_ns
-                    )
-                )
+                label = with_unit(signal.label, signal.physical_dimension)
+                segments = [Segment(0, float(signal.sampling_frequency), start_ns=utc_ns or 0)]
+                chunks = partial(_chunks, signal, frames)
+                contents.variables.append(from_chunks(label, frames, chunks, segments=segments))
     return ArrayFile(name, file, contents, options)
 
 

@@ -1,18 +1,23 @@
-"""HDF5 through h5py, and so MAT-files of version 7.3."""
+"""HDF5 through h5py, and so netCDF-4 with its CF conventions, Digital RF and MAT-files of version 7.3."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from itertools import islice
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from sources.block import Source, SourceOptions
+from sources.decode import Decoder
 from sources.extras import require
 from sources.files.arrays.array_file import ArrayFile
 from sources.files.arrays.contents import Contents
 from sources.files.arrays.library import opening
 from sources.files.arrays.variable import MAX_VARIABLES, Variable, from_array, is_signal
+from sources.files.timing.labels import axis_unit_s, names_time
+from sources.files.timing.stated_clock import Segment
+from sources.files.timing.time_axis import TimeColumn
 
 
 def open_hdf5(name: str, file: BinaryIO, options: SourceOptions, container: str = "HDF5") -> Source:
@@ -20,18 +25,20 @@ def open_hdf5(name: str, file: BinaryIO, options: SourceOptions, container: str 
     with opening(name, container):
         root = h5py.File(file, "r")
         contents = Contents(container, close=root.close)
-        for item in islice(_items(root, h5py), MAX_VARIABLES):
+        items = list(islice(_items(root, h5py), MAX_VARIABLES))
+        no_signals = {_text(item, "bounds") for item in items} | {"rf_data_index"}
+        for item in items:
             path = item.name[1:].replace("/", ".")
             attributes = {
                 key: item.attrs[key] for key in item.attrs if item.attrs.get_id(key).dtype.kind != "V"
             }
             contents.add_attributes(path and f"{path}.", attributes)
-            if isinstance(item, h5py.Dataset) and _holds_numbers(item):
-                packed = attributes.keys() & {"scale_factor", "add_offset"}
-                if packed and is_signal(item):
-                    contents.variables.append(_unpacked(from_array(path, item), attributes))
-                else:
-                    contents.add(path, item)
+            if (
+                isinstance(item, h5py.Dataset)
+                and _holds_numbers(item)
+                and path.split(".")[-1] not in no_signals
+            ):
+                _add_dataset(contents, path, item)
     return ArrayFile(name, file, contents, options)
 
 
@@ -46,14 +53,77 @@ def _items(root: Any, h5py: Any) -> Iterator[Any]:
                 groups += [item] * (isinstance(item, h5py.Group) and item not in groups)
 
 
-def _unpacked(variable: Variable, attributes: dict[str, Any]) -> Variable:
-    """By netCDF's convention for integers that stand for physical values."""
-    scale = np.ravel(attributes.get("scale_factor", 1))[0]
-    offset = np.ravel(attributes.get("add_offset", 0))[0]
-    return replace(variable, read=lambda *span: (part * scale + offset for part in variable.read(*span)))
+def _add_dataset(contents: Contents, path: str, dataset: Any) -> None:
+    """It runs along the dimension that is time, if it has dimensions with units."""
+    scales = {k: dim[0] for k, dim in enumerate(dataset.dims) if len(dim) and _text(dim[0], "units")}
+    along = next((k for k in scales if _time_column(scales[k])), None)
+    if not is_signal(dataset):
+        contents.add(path, dataset)
+        if path in contents.scalars:
+            unit = _text(dataset, "units")
+            contents.scalars[path] *= axis_unit_s(unit) or {"kHz": 1e3, "MHz": 1e6, "GHz": 1e9}.get(unit, 1)
+    elif "sample_rate_numerator" in dataset.attrs:
+        contents.variables.append(_unpacked(path, dataset, along=0, segments=_digital_rf_segments(dataset)))
+    elif along is not None:
+        axis = _unpacked(path, scales[along], time=_time_column(scales[along]))
+        contents.variables.append(_unpacked(path, dataset, along=along, axis=axis))
+    elif (longest := int(np.argmax(dataset.shape))) in scales:
+        contents.add_untimed(path, _text(scales[longest], "units"))
+    elif not dataset.is_scale or names_time(path) or _time_column(dataset):
+        contents.variables.append(_unpacked(path, dataset, time=_time_column(dataset)))
+
+
+def _time_column(dataset: Any) -> TimeColumn | None:
+    """Of a dimension in a unit such as `ms`, or of anything in one such as `hours since 2024-01-01`."""
+    step, _, origin = _text(dataset, "units").partition(" since ")
+    if not (step and (origin or dataset.is_scale) and (unit_s := axis_unit_s(step))):
+        return None
+    calendar, zero_ns = _text(dataset, "calendar").lower() or "standard", None
+    if origin and calendar.endswith(("standard", "gregorian")):  # a model's other calendars have no UTC
+        date2num = require("cftime", "instruments").date2num
+        zero_ns = -1000 * int(date2num(datetime(1970, 1, 1), f"microseconds since {origin}", calendar))
+    return TimeColumn(f"the variable {dataset.name[1:]}", unit_s, zero_ns=zero_ns)
+
+
+def _digital_rf_segments(dataset: Any) -> list[Segment]:
+    """Each row of its index has a segment's first sample, counted since 1970, and its row."""
+    samples, seconds = (dataset.attrs[f"sample_rate_{part}"].item() for part in ("numerator", "denominator"))
+    index = dataset.parent["rf_data_index"][()].tolist()
+    return [Segment(row, samples / seconds, start_ns=at * seconds * 10**9 // samples) for at, row in index]
+
+
+def _unpacked(path: str, dataset: Any, **facts: Any) -> Variable:
+    """With NaN for its missing values, and with its scale. HDF5's own fill value counts unless it is 0."""
+    attributes, unit = dataset.attrs, _text(dataset, "units") or _text(dataset, "unit")
+    packed = "scale_factor" in attributes or "add_offset" in attributes
+    part = dataset.dtype[0] if dataset.dtype.names else dataset.dtype
+    counts = None if packed or (unit and axis_unit_s(unit.partition(" since ")[0])) else part
+    variable = from_array(path, dataset, counts, unit=unit, **facts)
+    marks = [*np.ravel(attributes.get("_FillValue", [])), *np.ravel(attributes.get("missing_value", []))]
+    marks += [dataset.fillvalue] * any(dataset.fillvalue.tobytes())
+    if not (packed or marks):
+        return variable
+    missing = Decoder(variable.format).decode(np.array(marks, dataset.dtype.newbyteorder("<")))
+    scale, offset = (
+        np.ravel(attributes.get("scale_factor", 1))[0],
+        np.ravel(attributes.get("add_offset", 0))[0],
+    )
+
+    def read(start: int, step: int) -> Iterator[np.ndarray]:
+        for values in variable.read(start, step):
+            values[np.isin(values, missing)] = np.nan
+            yield values * scale + offset if packed else values
+
+    return replace(variable, read=read)
+
+
+def _text(item: Any, key: str) -> str:
+    value = np.ravel(item.attrs.get(key, item.attrs.get(key.title(), "")))[0]
+    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value or "")).strip()
 
 
 def _holds_numbers(dataset: Any) -> bool:
     elsewhere = dataset.external or dataset.is_virtual
     text = dataset.attrs.get("MATLAB_class") in (b"char", b"logical")
+    text |= "not a netCDF variable" in _text(dataset, "NAME")  # a dimension with no values
     return bool(dataset.size and not (elsewhere or text or "MATLAB_empty" in dataset.attrs))

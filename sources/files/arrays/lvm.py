@@ -1,5 +1,6 @@
 """LabVIEW's measurement text, through lvm_read. Only its parser is used, as its `read` unpickles a cache."""
 
+import re
 from contextlib import suppress
 from typing import Any, BinaryIO
 
@@ -10,15 +11,17 @@ from sources.extras import require
 from sources.files.arrays.array_file import ArrayFile
 from sources.files.arrays.contents import Contents
 from sources.files.arrays.library import check_size, opening
-from sources.files.arrays.variable import rate_of_interval, utc_ns_of, with_unit
+from sources.files.arrays.variable import own_axis, utc_ns_of, with_unit
 from sources.files.binary import file_size
 from sources.files.text import Text
-from sources.files.timing.time_axis import TimeColumn
+from sources.files.timing.labels import axis_unit_s
+from sources.files.timing.stated_clock import Segment, rounded_rate
 from sources.log import log
 
 MAX_BYTES = 100_000_000
 _X = "X_Value"
-Segment = dict[str, Any]
+Parsed = dict[str, Any]
+"""A segment's fields and rows."""
 
 
 def open_lvm(name: str, file: BinaryIO, options: SourceOptions) -> Source:
@@ -34,45 +37,59 @@ def open_lvm(name: str, file: BinaryIO, options: SourceOptions) -> Source:
     with opening(name, contents.container):
         parsed = lvm_read.read_str(text + newline)
         segments = [parsed[k] for k in range(parsed["Segments"]) if len(parsed[k].get("data", ()))]
-        if any("Frequency" in segment.get("X_Dimension", ()) for segment in segments):
-            raise SourceError(f"{name} holds spectra: save the time signals")
+        _spell_intervals(segments, text, parsed["Decimal_Separator"])
         names = segments[0]["Channel names"]
         if any(segment["Channel names"] != names for segment in segments):
             raise SourceError(f"{name} changes its channels between segments: split it there")
+        origins: dict[int, float] = {}
         for column in range(min(len(names), segments[0]["data"].shape[1])):
             if names[column] not in (_X, "Comment"):
-                _add_channel(contents, segments, column)
+                _add_channel(contents, segments, column, origins)
     return ArrayFile(name, file, contents, options)
 
 
-def _add_channel(contents: Contents, segments: list[Segment], column: int) -> None:
-    """With its times, if it has an X column or several segments."""
-    first, names = segments[0], segments[0]["Channel names"]
+def _spell_intervals(segments: list[Parsed], text: str, decimal: str) -> None:
+    """Put back each `Delta_X` as it is written, since lvm_read drops the zeros that tell its precision."""
+    rows = " ".join(re.findall(r"\nDelta_X(.*)", text)).replace(decimal, ".")
+    spellings = {float(cell): cell for cell in re.findall(r"\d[\d.]*(?:[Ee][-+]?\d+)?", rows)}
+    for segment in segments:
+        segment["Delta_X"] = [step and spellings.get(step) for step in segment.get("Delta_X", ())]
+
+
+def _add_channel(contents: Contents, segments: list[Parsed], column: int, origins: dict[int, float]) -> None:
+    """`origins` holds the first `X0` met with each time of day. Any other `X0` counts from that one."""
+    names = segments[0]["Channel names"]
     x = max((k for k in range(column) if names[k] == _X), default=None)
-    field = column - (x is not None)  # the header's fields begin after the first X column
-    parts = [segment["data"][:, column] for segment in segments]
-    parts = [
-        part[: np.flatnonzero(~np.isnan(part)).max(initial=-1) + 1] for part in parts
-    ]  # a slower one ends early
-    label = with_unit(names[column], [*first.get("Y_Unit_Label", ()), *[""] * len(names)][field])
-    starts_ns = [_start_ns(segment, field) for segment in segments]
-    rate_hz = None if x is not None else rate_of_interval(first["Delta_X"][field])
-    contents.add(label, np.concatenate(parts), rate_hz=rate_hz, utc_ns=starts_ns[0])
-    if x is not None:
-        times = [segment["data"][: part.size, x] for segment, part in zip(segments, parts, strict=True)]
-    elif rate_hz and len(set(starts_ns)) > 1 and None not in starts_ns:
-        times = [
-            (start_ns - starts_ns[0]) / 1e9 + np.arange(part.size) / rate_hz  # type: ignore[operator]
-            for start_ns, part in zip(starts_ns, parts, strict=True)
-        ]
-    else:
-        return
-    contents.add(f"{label}.time", np.concatenate(times), rate_hz=rate_hz, time=TimeColumn("its time", 1.0))
 
+    def field(segment: Parsed, key: str) -> Any:
+        with suppress(LookupError):
+            return segment[key][column - (x is not None)]  # the fields begin after the first X column
+        return ""
 
-def _start_ns(segment: Segment, field: int) -> int | None:
-    with suppress(LookupError):
-        return utc_ns_of(
-            f"{segment['Date'][field].replace('/', '-')}T{segment['Time'][field].replace(',', '.')}"
-        )
-    return None
+    label = with_unit(names[column], field(segments[0], "Y_Unit_Label"))
+    parts: list[np.ndarray] = []
+    times_s: list[np.ndarray] = []
+    stated, zeros_ns, row = [], [], 0
+    for segment in segments:
+        unit, quantity = field(segment, "X_Unit_Label"), field(segment, "X_Dimension")
+        if (unit_s := axis_unit_s(unit, quantity)) is None:
+            contents.add_untimed(label, unit or quantity)
+            return
+        known = np.flatnonzero(~np.isnan(segment["data"][:, column]))
+        if not known.size:
+            continue
+        rows = segment["data"][: known[-1] + 1]  # a slower channel ends early
+        moment = f"{field(segment, 'Date').replace('/', '-')}T{field(segment, 'Time').replace(',', '.')}"
+        utc_ns = utc_ns_of(moment) or 0
+        x0_s = unit_s * np.nan_to_num((field(segment, "X0") or 0.0) if x is None else rows[0, x])
+        zeros_ns.append(utc_ns and utc_ns - round(origins.setdefault(utc_ns, x0_s) * 1e9))
+        if x is not None:
+            restarts = times_s and x0_s <= times_s[-1][-1]
+            times_s.append(rows[:, x] * unit_s + ((zeros_ns[-1] - zeros_ns[0]) / 1e9 if restarts else 0))
+        elif interval := field(segment, "Delta_X"):
+            stated.append(Segment(row, *rounded_rate(interval, unit_s), zeros_ns[-1] + round(x0_s * 1e9)))
+        parts.append(rows[:, column])
+        row += len(rows)
+    if parts:
+        axis = own_axis(np.concatenate(times_s), 1.0, zeros_ns[0] or None) if times_s else None
+        contents.add(label, np.concatenate(parts), segments=stated, axis=axis)

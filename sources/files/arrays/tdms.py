@@ -1,6 +1,7 @@
 """National Instruments' TDMS, through npTDMS, a segment at a time and with the file's scales applied."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, BinaryIO
@@ -12,8 +13,14 @@ from sources.extras import require
 from sources.files.arrays.array_file import ArrayFile
 from sources.files.arrays.contents import Contents
 from sources.files.arrays.library import opening
-from sources.files.arrays.variable import from_chunks, rate_of_interval, utc_ns_of, with_unit
+from sources.files.arrays.variable import from_chunks, utc_ns_of, with_unit
+from sources.files.timing.labels import axis_unit_s
+from sources.files.timing.stated_clock import Segment
 from sources.log import log
+
+_TIMING = ("wf_increment", "wf_start_time", "wf_start_offset")
+Timings = dict[int, dict[str, Any]]
+"""A channel's timing properties, by the row from which they hold."""
 
 
 def open_tdms(name: str, file: BinaryIO, options: SourceOptions) -> Source:
@@ -22,7 +29,7 @@ def open_tdms(name: str, file: BinaryIO, options: SourceOptions) -> Source:
     contents = Contents("TDMS")
     with opening(name, contents.container):
         file.seek(0)
-        tdms = nptdms.TdmsFile.open(file)
+        tdms, timings = _open(nptdms, file)
         contents.add_attributes("", tdms.properties)
         for group in tdms.groups():
             prefix = f"{group.name}." if len(tdms.groups()) > 1 else ""
@@ -30,23 +37,53 @@ def open_tdms(name: str, file: BinaryIO, options: SourceOptions) -> Source:
             for channel in group.channels():
                 if len(channel) > 1 and channel.dtype.kind in "fiucM":
                     label = with_unit(prefix + channel.name, channel.properties.get("unit_string", ""))
-                    facts = _timing(channel.properties)
-                    contents.add_attributes(f"{label}.", channel.properties)
-                    contents.variables.append(
-                        from_chunks(label, len(channel), partial(_chunks, channel), **facts)
-                    )
+                    _add_channel(contents, label, channel, timings[channel.path])
         if tdms.file_status.incomplete_final_segment:
             log.warning(f"{name} is cut off; reading the samples it has")
     return ArrayFile(name, file, contents, options)
 
 
-def _timing(properties: dict[str, Any]) -> dict[str, Any]:
-    interval_s = float(properties.get("wf_increment", 0))
-    utc_ns = utc_ns_of(properties.get("wf_start_time"))
-    if interval_s == 1 and utc_ns is None:  # LabVIEW's values for data that have no timing
-        return {}
-    offset_ns = round(properties.get("wf_start_offset", 0) * 1e9)
-    return {"rate_hz": rate_of_interval(interval_s), "utc_ns": utc_ns and utc_ns + offset_ns}
+def _open(nptdms: Any, file: BinaryIO) -> tuple[Any, dict[str, Timings]]:
+    """npTDMS keeps only the last value of a property, so this listens as it reads each segment's header."""
+    timings: dict[str, Timings] = defaultdict(dict)
+
+    def read_file(tdms: Any, reader: Any, *how: Any) -> None:
+        def read_header(*where: Any) -> Any:
+            segment, properties = type(reader)._read_segment_metadata(reader, *where)
+            for path, pairs in (properties or {}).items():
+                known = reader._get_or_create_object(path)
+                if any(pair[0] in _TIMING and pair not in known.properties.items() for pair in pairs):
+                    timings[path][known.num_values] = known.properties | dict(pairs)
+            return segment, properties
+
+        reader._read_segment_metadata = read_header
+        nptdms.TdmsFile._read_file(tdms, reader, *how)
+
+    listener = type("Listener", (nptdms.TdmsFile,), {"_read_file": read_file})
+    return listener(file, read_metadata_only=True, keep_open=True), timings
+
+
+def _add_channel(contents: Contents, label: str, channel: Any, timings: Timings) -> None:
+    properties = channel.properties
+    unit, quantity = properties.get("wf_xunit_string", ""), properties.get("wf_xname", "")
+    if (unit_s := axis_unit_s(unit, quantity)) is None:
+        contents.add_untimed(label, unit or quantity)
+        return
+    # Properties that follow the last sample mend those of a channel with one start.
+    timings = {row: each for row, each in timings.items() if row < len(channel)}
+    stated = timings if len(timings) > 1 else {0: properties}
+    segments = [segment for row in stated if (segment := _segment(row, stated[row], unit_s))]
+    contents.add_attributes(f"{label}.", properties)
+    contents.variables.append(from_chunks(label, len(channel), partial(_chunks, channel), segments=segments))
+
+
+def _segment(row: int, properties: dict[str, Any], unit_s: float) -> Segment | None:
+    interval_s, start = float(properties.get("wf_increment", 0)) * unit_s, properties.get("wf_start_time", "")
+    utc_ns = utc_ns_of(start.as_datetime64("ns") if hasattr(start, "as_datetime64") else start)
+    if not 1e-15 < interval_s < 1e15 or (interval_s == 1 and not utc_ns):  # LabVIEW's mark of no timing
+        return None
+    offset_ns = round(float(properties.get("wf_start_offset", 0)) * unit_s * 1e9)
+    return Segment(row, float(f"{1 / interval_s:.12g}"), start_ns=(utc_ns or 0) + offset_ns)
 
 
 def _chunks(channel: Any) -> Iterator[np.ndarray]:

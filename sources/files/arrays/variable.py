@@ -1,7 +1,6 @@
 """A named array of numbers, whichever format stores it."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -11,9 +10,11 @@ import numpy as np
 from sources.decode import Decoder, SampleFormat
 from sources.files.npy import format_of
 from sources.files.timing import labels
+from sources.files.timing.stated_clock import Segment
 from sources.files.timing.time_axis import TimeColumn
 
 MAX_VARIABLES = 4096
+_PAIRS = (("real", "imag"), ("re", "im"), ("r", "i"), ("i", "q"))
 _SECOND = np.timedelta64(1, "s")
 
 
@@ -26,8 +27,12 @@ class Variable:
     format: SampleFormat
     read: Callable[[int, int], Iterator[np.ndarray]]
     """Given a first frame and a step, yields [channel, step] in floating point; the last may be shorter."""
-    rate_hz: float | None = None
-    utc_ns: int | None = None
+    segments: Sequence[Segment] = ()
+    axis: "Variable | None" = None
+    """Its own times."""
+    skew_s: float = 0.0
+    """How much later than its clock says it was sampled."""
+    unit: str = ""
     time: TimeColumn | None = None
     """Set if the format itself says that it holds the times of the others."""
 
@@ -36,21 +41,28 @@ class Variable:
         """The last part of its name."""
         return self.name.rpartition(".")[2]
 
+    @property
+    def rate_hz(self) -> float | None:
+        return self.segments[0].rate_hz if self.segments else None
+
 
 def is_signal(array: Any) -> bool:
     """A vector or a matrix of numbers. In HDF5 a complex number may be a pair of fields."""
-    numeric = array.dtype.kind in "fiuc" or array.dtype.names == ("real", "imag")
+    paired = tuple(map(str.lower, array.dtype.names or ())) in _PAIRS and array.dtype[0] == array.dtype[1]
+    numeric = (array.dtype[0] if paired else array.dtype).kind in "fiuc"
     return bool(numeric and array.size > 1 and sum(size > 1 for size in array.shape) <= 2)
 
 
-def from_array(name: str, array: Any, counts: np.dtype | None = None, **facts: Any) -> Variable:
-    """Of anything that is sliced like NumPy's arrays. Time is the longer axis.
+def from_array(
+    name: str, array: Any, counts: np.dtype | None = None, along: int | None = None, **facts: Any
+) -> Variable:
+    """Of anything that is sliced like NumPy's arrays. Time runs `along` that axis, or else the longer.
 
     `counts` is the type by whose full scale the numbers are divided, if that is an integer. `facts` are
     further fields of the variable.
     """
     shape, paired = array.shape, array.dtype.names is not None
-    format = format_of(name, array.dtype["real"] if paired else array.dtype)
+    format = format_of(name, array.dtype[0] if paired else array.dtype)
     label = name.rpartition(".")[2]
     ticks = labels.names_time(label) and len(label) > 1  # no converter gave those
     if counts is not None and counts.kind in "iu" and not ticks:
@@ -58,7 +70,7 @@ def from_array(name: str, array: Any, counts: np.dtype | None = None, **facts: A
     else:
         format = replace(format, scaled=False)
     format = replace(format, real=not paired and array.dtype.kind != "c", big_endian=False)
-    axis = int(np.argmax(shape))
+    axis = int(np.argmax(shape)) if along is None else along
     frames, channels = shape[axis], array.size // shape[axis]
     stored_type = f"<{format.kind.replace('s', 'i')}{format.bits // 8}"
     chunk = (getattr(array, "chunks", None) or np.ones(len(shape), int))[axis]
@@ -71,7 +83,7 @@ def from_array(name: str, array: Any, counts: np.dtype | None = None, **facts: A
             for within in range(0, stored.shape[-1], step):
                 part = np.ascontiguousarray(stored[..., within : within + step])
                 if not format.real:
-                    part = part.view(part.dtype["real"] if paired else part.real.dtype)
+                    part = part.view(part.dtype[0] if paired else part.real.dtype)
                 yield decoder.decode(part.astype(stored_type, copy=False)).reshape(channels, -1)
 
     return Variable(name, frames, channels, format, read, **facts)
@@ -107,14 +119,8 @@ def with_unit(name: str, unit: str) -> str:
     return f"{name.strip()} ({unit.strip()})" if unit.strip() else name.strip()
 
 
-def rate_of_interval(interval_s: float) -> float | None:
-    """Headers round an interval, as 0.000977 for 1024 Hz. If just one whole rate rounds so, it is meant."""
-    if not 1e-15 < interval_s < 1e15:
-        return None
-    digits, _, exponent = np.format_float_scientific(interval_s).partition("e")
-    half = 0.5 * 10.0 ** (int(exponent) - len(digits) + 2)
-    low, high = math.ceil(1 / (interval_s + half)), math.floor(1 / (interval_s - half))
-    return float(low if low == high and len(digits) > 3 else f"{1 / interval_s:.12g}")
+def own_axis(times: np.ndarray, unit_s: float, zero_ns: int | None = None) -> Variable:
+    return from_array("time", times, time=TimeColumn("its time", unit_s, zero_ns=zero_ns))
 
 
 def utc_ns_of(moment: object) -> int | None:

@@ -2,7 +2,8 @@
 
 `cells` and `dates` know how values are spelt. `dialect` finds the separator and the
 first row of data, `header` the names, and `roles` the time column. `parser` turns lines into numbers, and
-`table_file` streams them, or `piped_rows` from a pipe. `xlsx` turns a sheet into such text.
+`table_file` streams them, or `piped_rows` from a pipe. `xlsx` and `printout` make such text of a sheet, and
+of what a microcontroller prints.
 """
 
 from sources.files.table.table_file import TableFile as open_table

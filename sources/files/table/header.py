@@ -9,6 +9,7 @@ from sources.files.table import cells
 from sources.files.table.cells import Kind
 from sources.files.table.dialect import COMMENT, SPACES, Dialect, split
 from sources.files.timing.labels import names_time, time_unit_s
+from sources.files.timing.stated_clock import rounding
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[numµμkc]?(?:v|volts?|a|amps?|w|pa|g|m|n|hz)|.*/s.?.?|°.?|deg.?.?|%|-|db.?|m?bar|psi|rpm"
@@ -18,6 +19,7 @@ _UNIT = re.compile(
 _NOTE = re.compile(r"[^:=]{1,40}(: |=)")
 _TITLE = re.compile(r"[:=]\s*[-+]?\d|\S {3,}\S")
 """Above a single column, a setting or a line of several fields is not its name."""
+_IQ = re.compile(r"(?<![A-Za-z])I/?Q(?![a-z])")
 _FIRST_UNIT = re.compile(r"\W*(\w+)\s*([(\[].*?[)\]])")
 _SETTING = (
     r"\W*?[ \t,;:=]+\"?(?P<number>\d[\d.,]*\d(?:e[-+]?\d+)?|\d(?:e[-+]?\d+)?)[ \t,;\"]*(?P<unit>[a-zµμ/]*)"
@@ -40,6 +42,9 @@ class Header:
     """Each rate that a title states, by where it stands."""
     lines: frozenset[str]
     """As they stand in the file: a logger that restarts writes them again."""
+    margin: float
+    """The share by which a stated rate may be off."""
+    says_iq: bool
 
 
 def read_header(preamble: Sequence[str], dialect: Dialect) -> Header:
@@ -54,10 +59,12 @@ def read_header(preamble: Sequence[str], dialect: Dialect) -> Header:
     # Between spaces, names with spaces may not be matched to columns; but a unit of time must not be lost.
     if names is None and lines and (first := _FIRST_UNIT.match(lines[-1])) and names_time(first[1]):
         units[0] = first[2]
-    stated = [_rigol_rate(names, units), *map(_stated_rate, lines)]
-    rates_hz = list(dict.fromkeys(filter(None, stated)))
+    margins = dict(filter(None, [_rigol_rate(names, units), *map(_stated_rate, lines)]))
+    rates_hz = list(margins)
     origins = ["header"] if len(rates_hz) == 1 else [f"title {k + 1}" for k in range(len(rates_hz))]
-    return Header(names, units, dict(zip(origins, rates_hz, strict=True)), frozenset(lines))
+    says_iq = len(_IQ.findall(" ".join(lines))) > len(_IQ.findall(" ".join(names or ())))
+    stated = dict(zip(origins, rates_hz, strict=True))
+    return Header(names, units, stated, frozenset(lines), min(margins.values(), default=0.0), says_iq)
 
 
 def _names_and_units(lines: list[str], dialect: Dialect) -> tuple[list[str] | None, list[str]]:
@@ -105,15 +112,15 @@ def _are_units(labels: list[str]) -> bool:
     return (bool(labels) and known > len(labels) / 2) or any(map(time_unit_s, labels[:1]))
 
 
-def _rigol_rate(names: list[str] | None, units: list[str]) -> float | None:
+def _rigol_rate(names: list[str] | None, units: list[str]) -> tuple[float, float] | None:
     """Newer Rigol scopes number the rows, and put the step under the word `Increment`."""
     for name, unit in zip(names or [], units, strict=False):
         if name == "Increment" and (step := cells.to_number(unit, ".")) and 1e-15 < step < 1e15:
-            return float(f"{1 / step:.12g}")
+            return _rate_of_interval(step, 1.0)
     return None
 
 
-def _stated_rate(line: str) -> float | None:
+def _stated_rate(line: str) -> tuple[float, float] | None:
     """From a title row such as `Sample rate: 2.5 kHz` or `Sample Interval,4e-6`."""
     match = _RATE.search(line[:200]) or _INTERVAL.search(line[:200])
     # `1,000` is a thousand or one, depending on who wrote it.
@@ -124,6 +131,13 @@ def _stated_rate(line: str) -> float | None:
     if not value or not 1e-15 < value < 1e15:
         return None
     if match.re is _INTERVAL:
-        return float(f"{1 / (value * unit_s):.12g}") if (unit_s := time_unit_s(unit or "s")) else None
+        return _rate_of_interval(value, unit_s) if (unit_s := time_unit_s(unit or "s")) else None
     prefix = re.fullmatch(r"([kKMG]?)(?i:hz|sa?/s|sps|samples/s(?:ec)?|)", unit)
-    return value * {"": 1, "K": 1e3, "M": 1e6, "G": 1e9}[prefix[1].upper()] if prefix else None
+    return (value * {"": 1, "K": 1e3, "M": 1e6, "G": 1e9}[prefix[1].upper()], 0.0) if prefix else None
+
+
+def _rate_of_interval(interval: float, unit_s: float) -> tuple[float, float]:
+    """And its margin. A title drops zeros, so a round interval is exact, as is that of a whole rate."""
+    rate_hz = float(f"{1 / (interval * unit_s):.12g}")
+    exact = rate_hz.is_integer() or interval.is_integer() or interval == float(f"{interval:.1g}")
+    return rate_hz, 0.0 if exact else rounding(repr(interval))

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import re
 import time
 from collections.abc import Iterator
 from threading import Event
@@ -17,8 +16,6 @@ from sources.pipe import Pipe
 MAX_LINE_CHARS = 1 << 16
 _ENOUGH = ((0.0, 4096), (1.0, 128), (10.0, 8))
 """After so many seconds, so many lines will do to find the columns and the rate."""
-_LABEL = re.compile(r"([^\W\d][\w.]*) ?[:=] ?(?=[-+.\d]|nan|inf)")
-"""Before a value, as Arduino's serial plotter has it: `x:0.12,y:-0.40`."""
 
 
 class PipedRows(TableFile):
@@ -35,10 +32,6 @@ class PipedRows(TableFile):
         self._unfinished = ""
         head = self._first_lines()
         self._line = 1 + head.count("\n")
-        last_line = head.rstrip("\n").rpartition("\n")[2]
-        self._labelled = _LABEL.match(last_line.lstrip()) is not None
-        if self._labelled:
-            head = _as_table(head, last_line)
         super().__init__(pipe.name, io.BytesIO(head.encode()), options, serial=True)
         if not pipe.ended:
             self.info.length = self.info.estimated_length = None
@@ -89,9 +82,6 @@ class PipedRows(TableFile):
         if self._pipe.ended:
             yield without_footer(self._pipe.name, self._plain(self._unfinished), self._dialect)
 
-    def _plain(self, text: str) -> str:
-        return self._unwrapped(_LABEL.sub("", text) if self._labelled else text)
-
     def _whole_lines(self, data: bytes) -> str:
         text, newline, self._unfinished = (self._unfinished + self._decoder.decode(data)).rpartition("\n")
         if len(self._unfinished) > MAX_LINE_CHARS:
@@ -100,10 +90,3 @@ class PipedRows(TableFile):
                 "write one sample per line, or give the --format of its binary samples"
             )
         return text + newline
-
-
-def _as_table(head: str, model: str) -> str:
-    """Labelled rows as plain ones, under a header made from the `model` row."""
-    header = re.sub(_LABEL.pattern + r"[^,;\s]+", r"\1", model)
-    rows = [line for line in head.split("\n") if _LABEL.findall(line) == _LABEL.findall(model)]
-    return "\n".join([header, _LABEL.sub("", head[head.index(rows[0]) :])])

@@ -30,12 +30,13 @@ def find_roles(dialect: Dialect, header: Header, first: Columns, wanted: tuple[s
     """By their names where they have any, checked against the `first` rows."""
     numeric = list(dialect.decimals)
     names = [header.names[k] if header.names else "" for k in numeric]
+    units = [header.units[k] or dialect.units[k] or "" for k in numeric]
     stamps = _date_columns(first.dates)
     times: list[tuple[int, TimeColumn]] = []
     counters: list[tuple[int, TimeColumn]] = []
     for row, (k, name, values) in enumerate(zip(numeric, names, first.numbers, strict=True)):
         label = f"the column {name!r}" if name else f"column {k + 1}"
-        unit_s = labels.time_unit_s(header.units[k] or dialect.units[k] or "") or labels.named_unit_s(name)
+        unit_s = labels.time_unit_s(units[row]) or labels.named_unit_s(name)
         if len(numeric) == 1 or not values.size or (name and name in wanted):
             continue
         # `T` may be a temperature and `Rise time (ms)` a measurement, so a name alone is not enough.
@@ -50,7 +51,8 @@ def find_roles(dialect: Dialect, header: Header, first: Columns, wanted: tuple[s
 
     taken = {row for row, _ in times + counters}
     rows = [row for row in range(len(numeric)) if row not in taken] or [len(numeric) - 1]
-    channels = list(map(Channel, distinct_labels([names[row] for row in rows]), rows))
+    titled = zip(distinct_labels([names[row] for row in rows]), rows, strict=True)
+    channels = [Channel(title, row, unit=units[row]) for title, row in titled]
     # Numbers in a known unit are finer than dates, as a rule.
     times.sort(key=lambda time: time[1].unit_s is None)
     if stamps and not (times and times[0][1].unit_s):

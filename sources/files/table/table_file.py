@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
+from dataclasses import replace
 from itertools import chain, islice
 from typing import BinaryIO
 
@@ -15,6 +16,7 @@ from sources.files.table.dialect import SPACES, find_dialect
 from sources.files.table.footer import without_footer
 from sources.files.table.header import read_header
 from sources.files.table.parser import Columns, Parser
+from sources.files.table.printout import Printout
 from sources.files.table.roles import find_roles
 from sources.files.text import Text
 from sources.files.timing.ramps import runs_backwards
@@ -52,13 +54,19 @@ class TableFile(ColumnSource):
         self._text = Text(name, file)
         top, last = next(self._text.chunks())
         lines = top[:_SNIFF_CHARS].rstrip("\0\x1a").split("\n")
-        self._dialect = find_dialect(
-            name, lines if last and len(top) <= _SNIFF_CHARS else lines[:-1] or lines, separator
-        )
+        lines = lines if last and len(top) <= _SNIFF_CHARS else lines[:-1] or lines
+        self._printout = printout = Printout(name, lines)
+        if printout.found:
+            rows = printout.as_table("\n".join(lines[printout.preamble :])).split("\n")
+            self._dialect = replace(find_dialect(name, rows, "\t"), preamble=printout.preamble)
+        else:
+            self._dialect = find_dialect(name, lines, separator)
         for doubt in self._dialect.doubts:
             log.warning(f"{name}: {doubt}")
-        preamble = [self._unwrapped(line) for line in lines[: self._dialect.preamble]]
+        preamble = [line if printout.found else self._plain(line) for line in lines[: self._dialect.preamble]]
         self._header = read_header(preamble, self._dialect)
+        if printout.found:
+            self._header = replace(self._header, names=printout.names)
         self._parser = Parser(name, self._dialect, self._header.lines, serial)
 
         chunks = self._chunks(0)
@@ -87,10 +95,15 @@ class TableFile(ColumnSource):
         info = StreamInfo(name, self._container(), "text", real=True, origins=origins)
         info.length = values.shape[1] if self._whole else None
         self._describe(info, self._roles.channels, options)
+        if self._header.says_iq and info.real and not (options.iq or options.channel):
+            raise SourceError(
+                f"{name} has a title that says IQ, but no columns I and Q: give --iq if two columns hold "
+                "them, part them if they alternate in one, or pick a real signal with --channel"
+            )
         if (time := self._roles.time) and self._roles.time_dates:
             time.zero_ns = self._dates.zero_ns
         signals = values[[channel.i for channel in self._roles.channels], :_JUDGED_ROWS]
-        self._set_timing(self._header.rates_hz, time, Rows(signals, times), options)
+        self._set_timing(self._header.rates_hz, self._header.margin, time, Rows(signals, times), options)
         if not self._whole:
             # One chunk more than the head has been read, to see whether it is the last.
             info.estimated_length = round(values.shape[1] * (1 + 1 / HEAD_CHUNKS) * size / file.tell())
@@ -110,7 +123,7 @@ class TableFile(ColumnSource):
     def _chunks(self, skip: int) -> Iterator[Columns]:
         line = 1
         for index, (text, last) in enumerate(self._text.chunks()):
-            self._at_end, text = last, self._unwrapped(text)
+            self._at_end, text = last, self._plain(text)
             if index == 0:
                 line += self._dialect.preamble
                 text = text.split("\n", self._dialect.preamble)[-1]
@@ -120,7 +133,9 @@ class TableFile(ColumnSource):
                 yield self._parser.parse(text, line)
             line += text.count("\n")
 
-    def _unwrapped(self, text: str) -> str:
+    def _plain(self, text: str) -> str:
+        if self._printout.found:
+            return self._printout.as_table(text)
         return text.replace('"', "") if self._dialect.wrapped else text
 
     def _timed(self, columns: Columns, dates: DateReader) -> Rows:

@@ -19,8 +19,10 @@ _SLACK = 0.6
 """Of the rows to a stamp: the least rise of the lag that is a loss."""
 _ODD = 0.75
 """Of the slack: a step that is off by less is not looked at."""
-_BUNCHED = 0.25
-"""Of a step: a row that follows sooner shares the stamp of the row before."""
+_BUNCHED, _CATCHING_UP = 0.25, 0.8
+"""Of a step, among rough stamps and others: a row that follows sooner shares the stamp of the row before."""
+_BUFFERED = 256
+"""Rows that a logger may hold back while it loses others."""
 RHYTHM = 64
 """An odd step in every so many rows is no event, but the way in which the stamps are made."""
 _WANDER = 0.1
@@ -115,7 +117,7 @@ class Grid:
         rows = np.flatnonzero(np.abs(times) < 1e100)
         times = times if rows.size == times.size else times[rows]
         moves = np.diff(times, prepend=before)
-        shared = (moves >= 0) & (moves <= _BUNCHED * self.step)
+        shared = (moves >= 0) & (moves <= (_BUNCHED if self.rough else _CATCHING_UP) * self.step)
         return (rows[~shared], times[~shared]) if shared.any() else (rows, times)
 
 
@@ -132,6 +134,7 @@ def fit_grid(times: np.ndarray, values: np.ndarray, stated_step: float | None = 
 
     verdict = _samples_verdict(times, values) if odd.sum() > 2 else 0
     try:
+        check_for_finer_steps(times)
         if odd.sum() > 2 and verdict >= 0:
             grid, level = _rough_grid(times, counts, spans, odd & (excess > 0))
             stated = stated_step and abs(grid.step / stated_step - 1) < 0.02 < abs(usual / stated_step - 1)
@@ -147,16 +150,37 @@ def fit_grid(times: np.ndarray, values: np.ndarray, stated_step: float | None = 
         raise (FalseTimes(*error.args) if verdict > 0 else error) from None
 
 
+def check_for_finer_steps(times: np.ndarray, waited: float = 0.0) -> None:
+    """Raise `UnevenTimes` for a faster stretch beside a steady one, given the time `waited` before them all.
+
+    Rows that only arrive in a bunch make up for a wait beside them, and these do not.
+    """
+    spans = np.diff(times)
+    if spans.size < NEIGHBOURS or spans.min() > _CATCHING_UP * spans.max():
+        return
+    blocks = spans[: spans.size // NEIGHBOURS * NEIGHBOURS].reshape(-1, NEIGHBOURS)
+    step = blocks.mean(axis=1)[blocks.min(axis=1) > _CATCHING_UP * blocks.max(axis=1)].max(initial=0.0)
+    runs = np.flatnonzero(np.diff((spans >= 0) & (spans < _CATCHING_UP * step), prepend=0, append=0)).reshape(
+        -1, 2
+    )
+    beside = np.concatenate([[waited], spans, [0]])
+    for first, end in runs[np.diff(runs)[:, 0] >= NEIGHBOURS // 2]:
+        count, lasts = end - first, (times[end] - times[first]) / step
+        wait = beside[[first, end + 1]].max() / step - 1
+        paid = wait > (count - lasts) / 2 and (wait < 2 * count or count < _BUFFERED)
+        if lasts > (max(_BUNCHED * count, NEIGHBOURS) if paid else 0):
+            raise UnevenTimes(f"its step shrinks near {times[first]:.10g}")
+
+
 def _exact_grid(times: np.ndarray, step: float) -> Grid:
     rows, stamps = _whole_stamps(Grid(step), times)
     grid, _ = _fitted(Grid(step, _SLACK * float(np.median(np.diff(rows)))), rows, stamps)
     after, lost = grid.breaks(rows, stamps)
     grid.check(rows, stamps, after)
-    for k in after[
-        lost == 0
-    ].tolist():  # a fall of the lag is a restart or a repeated row, or else a finer step
-        if not (np.diff(times[rows[k - 1] : rows[k] + 1]) <= 0).any():
-            raise UnevenTimes(f"its step shrinks near {stamps[k]:.10g}")
+    # A fall of the lag is a restart or a repeated row, or else a finer step. Just one may be a hiccup.
+    finer = [k for k in after[lost == 0] if (np.diff(times[rows[k - 1] : rows[k] + 1]) > 0).all()]
+    if len(finer) > max(times.size / 1000, 1):
+        raise UnevenTimes(f"its step shrinks near {stamps[finer[0]]:.10g}")
     return grid
 
 
@@ -167,9 +191,9 @@ def _rough_grid(
     common = np.abs(spans) <= 5 * np.median(np.abs(spans[long] if long.any() else spans))
     step = float(spans[common].sum() / counts[common].sum())
     errors = np.abs(spans / step - counts)[common]
-    if not step > 0 or Grid(step).distinct(times)[0].size < 4:
+    if not step > 0 or Grid(step, rough=True).distinct(times)[0].size < 4:
         return Grid(abs(step) or 1.0), False
-    rows, stamps = _whole_stamps(Grid(step), times)
+    rows, stamps = _whole_stamps(Grid(step, rough=True), times)
     jumps = np.abs(np.diff(stamps) / step - np.diff(rows))
     jumps = jumps[(jumps > _ODD * _SLACK) & (jumps <= errors.max())]
     slack = max(_SLACK * float(np.median(np.diff(rows))), 1.2 * np.quantile(jumps, 0.9) if jumps.size else 0)

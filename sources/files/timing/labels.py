@@ -32,6 +32,13 @@ def time_unit_s(text: str) -> float | None:
     return next((seconds for pattern, seconds in _SECONDS.items() if re.fullmatch(pattern, unit)), None)
 
 
+def axis_unit_s(unit: str, quantity: str = "") -> float | None:
+    """The seconds in the unit that a format gives for an axis; None if that axis is not time."""
+    if not unit.strip():
+        return 1.0 if not quantity.strip() or names_time(quantity) else None
+    return 86_400.0 if re.fullmatch("d|days?", unit.strip().lower()) else time_unit_s(unit)
+
+
 def named_unit_s(label: str) -> float | None:
     """The unit of `Time (ms)`, `t_us`, `t/s` or `Seconds since start`, but not that of `Speed (m/s)`."""
     parts = words(label)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from sources.files.timing.even_grid import NEIGHBOURS, Grid
+from sources.files.timing.even_grid import NEIGHBOURS, Grid, check_for_finer_steps
 from sources.files.timing.stretch import Rows, Stretch
 
 MAX_FILLED = 64
@@ -30,6 +30,8 @@ class Placer:
         """Raises `UnevenTimes`, and `held` then has every row that was not given."""
         self.held = held = chunk.after(self.held)
         first, end = self._first_held, self._first_held + held.times.size
+        if end > self._checked and not self._grid.rough:
+            check_for_finer_steps(held.times, np.inf)
         rows, stamps = self._with_context(chunk.times, end - chunk.times.size)
         after, lost = self._grid.breaks(rows, stamps)
         unchecked = int(np.searchsorted(rows, self._checked))

@@ -28,3 +28,5 @@ class Stretch(NamedTuple):
     """Samples missing before it."""
     gap: bool = False
     """Time went back before it, so nobody knows how many are missing."""
+    rate_hz: float | None = None
+    utc_ns: int | None = None

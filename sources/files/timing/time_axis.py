@@ -20,7 +20,7 @@ _EPOCH_RANGE_S = (1e9, 4e9)
 # A spreadsheet's dates, when shown as numbers, count days from 30 December 1899. These are 1970 and 2099.
 _SERIAL_DAYS = (25_569, 73_000)
 _DAY_S = 86_400
-_CERTAIN = 0.002
+CERTAIN = 0.002
 """A rate that may be off by a larger share is called uncertain."""
 _LOGGER_STEPS_S = np.array(
     [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 7200]
@@ -60,12 +60,14 @@ class TimeAxis:
             if column.unit_s in (None, unit_s) and _EPOCH_RANGE_S[0] < first * unit_s < _EPOCH_RANGE_S[1]:
                 column.unit_s, column.zero_ns = unit_s, column.zero_ns or 0
         stated_step = 1 / (stated_hz * column.unit_s) if stated_hz and column.unit_s else None
+        # Rows that nearly all keep the stated step were stamped by the sample clock, and so were the others.
+        self._true = bool(stated_step and np.mean(np.abs(np.diff(times) / stated_step - 1) < 0.01) > 0.5)
         try:
             self._grid = fit_grid(times, head.values, stated_step)
         except UnevenTimes as error:
             if self._resamples(error):
                 step, self._pause = even_step(times)
-                self._grid = Grid(step, start=first)
+                self._grid = Grid(stated_step or step, start=first)
         if column.counter:
             return
         if self._grid:
@@ -75,7 +77,8 @@ class TimeAxis:
             if self._needed and self._pause is None:
                 self._notice_doubt(self._grid, times, self.rate_hz)
         if column.unit_s and column.zero_ns is not None:
-            self.utc_ns = column.zero_ns + round(first * column.unit_s * 1e6) * 1000
+            utc_ns = column.zero_ns + round(first * column.unit_s * 1e6) * 1000
+            self.utc_ns = utc_ns if abs(utc_ns) < 2**63 else None  # a model may count from the year 1
 
     def stretches(self, chunks: Iterable[Rows]) -> Iterator[Stretch]:
         """Every row of the column, from its top."""
@@ -115,16 +118,16 @@ class TimeAxis:
     def _resamples(self, error: UnevenTimes) -> bool:
         """Say what becomes of uneven times. Raises if they are needed, and of no use."""
         label = self.column.label
-        if not self._needed:
+        if not self._needed and (isinstance(error, FalseTimes) or not self._true):
             log.warning(f"{self._name}: ignoring {label}, as {error}")
-        elif isinstance(error, FalseTimes):
+            return False
+        if isinstance(error, FalseTimes):
             raise SourceError(
                 f"{self._name}: {label} is not evenly spaced, as {error}: "
                 "mend it, or give --rate to ignore it"
             ) from error
-        else:
-            log.warning(f"{self._name}: {label} is uneven, as {error}; resampling the rows to an even step")
-        return self._needed
+        log.warning(f"{self._name}: {label} is uneven, as {error}; resampling the rows to an even step")
+        return True
 
     def _notice_day_numbers(self, grid: Grid) -> None:
         column = self.column
@@ -145,7 +148,7 @@ class TimeAxis:
                 f"{self._name}: {self.column.label} shows bursts at {rate_hz:.7g} rows a second; "
                 f"if they only arrived in bunches, give --rate (about {mean_hz:.3g})"
             )
-        elif grid.rough and margin > _CERTAIN:
+        elif grid.rough and margin > CERTAIN:
             log.warning(
                 f"{self._name}: {self.column.label} is too rough to fix the rate: {rate_hz:.7g} is uncertain "
                 f"by {math.ceil(1000 * margin) / 10:g} %, as is every frequency; give --rate if you know it"

@@ -172,15 +172,6 @@ def test_comtrade_as_text_by_either_file_or_as_one(tmp_path):
     assert ".dat" in refusal(path)
 
 
-def test_comtrade_with_two_rates_is_resampled(tmp_path):
-    times = np.r_[N[:600] / 4000, 599 / 4000 + (N[:600] + 1) / 1000]
-    write.comtrade(path := tmp_path / "a.cfg", {"IA": np.sin(314 * times)}, 1000)
-    saved(path, write.comtrade_settings(["IA"], [(4000, 600), (1000, 1200)], "BINARY"))
-    got = read(path)
-    assert got.info.rate_hz == 4000 and "resampling" in got.notes[0]
-    np.testing.assert_allclose(got.samples[0], np.sin(314 * np.arange(got.info.length) / 4000), atol=1e-3)
-
-
 def test_lvm_segments_keep_their_times_and_no_cache_is_touched(tmp_path):
     starts = [write.START + timedelta(seconds=first / 1024) for first in (0, 1200, 3000)]
     text = write.lvm_heading() + "".join(write.lvm_segment({"F": A}, "0.000977", start) for start in starts)

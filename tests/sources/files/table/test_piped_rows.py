@@ -36,7 +36,9 @@ def feed(tmp_path, monkeypatch):
 
 
 def rows(template, start=0, stop=COUNT):
-    return "".join(template.format(x=X[k], y=Y[k], ms=5000 + 4 * k) for k in range(start, stop))
+    return "".join(
+        template.format(x=X[k], y=Y[k], ms=5000 + 4 * k, s=15 + k / 100) for k in range(start, stop)
+    )
 
 
 @pytest.mark.parametrize(
@@ -48,6 +50,8 @@ def rows(template, start=0, stop=COUNT):
         ("34\n", "{x},{y}\n", ("0", "1")),
         (".12,ay:3\n", "ax:{x},ay:{y}\r\n", ("ax", "ay")),
         ("", "ax = {x} ay = {y}\n", ("ax", "ay")),
+        ("10:20:14.100 -> Booting\n", "10:20:{s:06.3f} -> ax:{x} ay:{y}\n", ("ax", "ay")),
+        ("", "10:20:{s:06.3f} -> {x},{y}\n", ("0", "1")),
     ],
 )
 def test_rows_as_sensors_print_them(feed, header, template, labels):

@@ -319,3 +319,19 @@ def test_a_row_that_lacks_its_last_cell_of_time(table, any_chunks):
 def test_a_column_that_is_nearly_numbers_is_not_dropped_in_silence(table):
     got = table(*(f"{k / 2} {value},checked" for k, value in enumerate(np.abs(VALUES[0]))))
     assert "ignoring column 2" in got.notes[0]
+
+
+@pytest.mark.parametrize("title", ["IQ_span,1e6", "Waveform Type,IQ", "# I/Q samples"])
+def test_a_title_that_says_iq_is_not_ignored(title, tmp_path):
+    rows = "".join(f"{k * k % 7}.5,{k * k % 5}.5\n" for k in range(40))
+    path = saved(tmp_path / "a.csv", f"{title}\nCH1,CH2\n{rows}")
+    assert "says IQ" in refusal(path)
+    assert not read(path, iq=True).info.real and read(path, channel=("CH1",)).info.real
+    assert not read(saved(path, f"{title}\nI,Q\n{rows}")).info.real
+    assert read(saved(path, f"ID,IQ\n{rows}")).info.channels == ("ID", "IQ")
+
+
+@pytest.mark.parametrize("header", ["I (A),Q (var)", "I,Q\nA,(var)"])
+def test_i_and_q_in_different_units_are_two_signals(header, tmp_path):
+    rows = "".join(f"{k * k % 7}.5,{k * k % 5}.5\n" for k in range(40))
+    assert read(saved(tmp_path / "a.csv", f"{header}\n{rows}")).samples.shape == (2, 40)

@@ -247,3 +247,48 @@ def test_a_title_is_not_the_name_of_a_single_column(tmp_path):
     head = ["clip.txt   1 channel (mono)", "Sample Rate: 1000 Hz.", "Length processed: 5000 samples", ""]
     info = read(table(tmp_path, head, NOISE)).info
     assert (info.channels, info.rate_hz) == (("0",), 1000)
+
+
+@pytest.mark.parametrize("layout", ["fs", "sf", "sfs", "fsf"])
+@pytest.mark.parametrize("fast_rows, slow_rows", [(20, 3000), (1000, 3000), (4000, 100)])
+@pytest.mark.parametrize("fast_hz", [1300, 10_000, 48_000])
+def test_a_faster_stretch_is_not_taken_for_a_bunch(fast_hz, fast_rows, slow_rows, layout):
+    steps = {"f": [1 / fast_hz] * fast_rows, "s": [1e-3] * slow_rows}
+    times = np.cumsum([step for kind in layout for step in steps[kind]])
+    axis, places, samples, gaps = follow(np.round(times, 6), np.sin(314 * times))
+    np.testing.assert_allclose(samples, np.sin(314 * (times[0] + places / axis.rate_hz)), atol=5e-3)
+    assert not gaps
+
+
+def test_a_faster_stretch_after_the_head_keeps_its_times():
+    times = np.r_[N[:3000], 3000 + 0.1 * N[:2000]]
+    _, places, samples, _ = follow(times, np.sin(0.1 * times), head=1000, cuts=[1000, 2500])
+    np.testing.assert_allclose(samples, np.sin(0.1 * places), atol=1e-4)
+
+
+@pytest.mark.parametrize("stated_hz", [None, 1.0])
+@pytest.mark.parametrize("stall, quick_step", [(2, 0.3), (5, 0.5), (30, 0.1), (3, 0.75)])
+def test_a_logger_that_stalls_and_catches_up_keeps_its_losses(stall, quick_step, stated_hz, caplog):
+    times, kept = np.maximum(N, (N > 2009) * (2010 + stall + quick_step * (N - 2010))), N % 100 != 70
+    axis, _, samples, gaps = follow(times[kept], SIGNALS["slow tone"][kept], stated_hz=stated_hz)
+    np.testing.assert_array_equal(samples, np.where(kept, SIGNALS["slow tone"], np.nan))
+    assert axis.rate_hz == pytest.approx(1, rel=1e-4) and not gaps and not caplog.messages
+
+
+def test_one_row_too_many_is_a_gap_and_the_other_rows_keep_their_places(caplog):
+    times = np.sort(np.r_[N[N % 100 != 70], 2000.4])
+    _, places, _, gaps = follow(times, np.sin(0.3 * times), stated_hz=1.0)
+    assert (places[-1], len(gaps), caplog.messages) == (N.size, 1, [])
+
+
+def test_uneven_times_that_mostly_keep_a_stated_step_are_followed():
+    times = UNEVEN["8 % slower"]
+    _, places, samples, _ = follow(times, np.sin(0.1 * times), stated_hz=1.0)
+    np.testing.assert_allclose(samples, np.sin(0.1 * places), atol=1e-4)
+
+
+def test_a_rounded_interval_in_a_title_yields_to_the_times_or_is_called_uncertain(tmp_path):
+    got = read(table(tmp_path, ["Sample interval: 0.000195", "t_s,x"], np.round(N / 5120, 6), NOISE))
+    assert (got.info.rate_hz, got.notes) == (5120, [])
+    assert "uncertain by 0.26 %" in read(table(tmp_path, ["Sample interval: 0.000195", "x"], NOISE)).notes[0]
+    assert read(table(tmp_path, ["Sample interval: 0.003", "x"], NOISE)).notes == []
