@@ -86,11 +86,14 @@ def guess_format(data: bytes) -> str | None:
             return name
     # Uniform bytes lie 64 from either zero on average; a converter's top bytes lie nearer to their own.
     low, high = np.abs(octets.view(np.int8).astype(float)).reshape(-1, 2).mean(axis=0)
-    if min(low, high) > 72:
+    if high < 56 and low > 1.15 * high + 1:
+        return "cs16"
+    # A loud signal lies near the other type's zero. Read as that, it wraps round, which raises its floor.
+    spectra = np.fft.fft(np.array([octets.view(np.int8), octets], float).view(complex))
+    signed, unsigned = np.log1p(np.abs(spectra)).mean(axis=1)
+    if min(low, high) > 72 and unsigned <= signed:
         return "cu8"
-    if high < 56:
-        return "cs16" if low > 1.15 * high + 1 else "cs8"
-    return None
+    return "cs8" if high < 56 and signed <= unsigned else None
 
 
 def format_advice(data: bytes, format: SampleFormat) -> str:

@@ -49,12 +49,14 @@ _BY_SUFFIX = {
     "arrays.uff": ("uff", "unv", "uff58"),
     "arrays.comtrade": ("cff",),
 }
+_EXPORT = "file, which is not read: export its samples as CSV"
 _CURES = {
     ("gz", "bz2", "xz", "zst", "zip", "7z", "tgz", "tar"): "is an archive: unpack it first",
     ("xls", "ods"): "is a spreadsheet of a kind that is not read: save it as .xlsx or CSV",
     ("jsonl",): RESULTS_CURE,
     ("sigmf-collection",): "is a SigMF collection: name one of the recordings that it lists",
     ("tdms_index",): "is only an index: name the .tdms file",
+    ("trc", "wfm", "dxd", "dxz", "d7d"): f"is an instrument's own {_EXPORT}",
 }
 _FOREIGN = {
     rb"(?i)(\xef\xbb\xbf)?\s*(<!--.*?-->\s*)*<(!doctype html|html|head)\b": (
@@ -65,12 +67,21 @@ _FOREIGN = {
     rb"BLUE(EEEI|IEEE)": "is MIDAS BLUE, which is not read: convert it to SigMF",
     rb"(#[^\n]*\n)?# name: \w+\r?\n# type: ": "is Octave's text format, which is not read: use save -v7",
     rb"Octave-1-[LB]": "is Octave's binary format, which is not read: use save -v7",
+    rb".{0,32}WAVEDESC\0": f"is a LeCroy waveform {_EXPORT}",
+    rb"(\x0f\x0f|\xf0\xf0):WFM#|:WFMP(RE)?:": f"is a Tektronix waveform {_EXPORT}",
+    rb"[\xa1\xa5]\xa5[\x008]\0|\x01\xff\xff\xff.{4}(DS|MSO)|RG0\d.{5}\0{3}": f"is a Rigol waveform {_EXPORT}",
+    rb"AG\d\d.{5}\0{3}": f"is a Keysight waveform {_EXPORT}",
+    rb"MULTI_STREAM_FILE": f"is a Dewesoft {_EXPORT}",
+    rb"(MDF {5}|UnFinMF )\d\.\d": f"is an ASAM MDF {_EXPORT}",
+    rb"\d{6}[DRQM][ \0][ \w]{12}.?[\x07\x08]|MS\x03.{5}.[\x07\x08]": f"is a miniSEED {_EXPORT}",
+    rb"XDF:[\x01\x04\x08]": f"is an XDF {_EXPORT}",
+    rb"CDF[\x01\x02\x05]": "is classic netCDF, which is not read: convert it with nccopy -k nc4",
     rb"version https://git-lfs": "is a Git LFS pointer, not the recording: run git lfs pull",
     rb"%PDF-\d|\x89PNG\r\n|\xff\xd8\xff[\xe0\xe1]..(JFIF|Exif)": "is a PDF or a picture, not a recording",
 }
 _COMTRADE = re.compile(rb"[^\n]*\n *\d+, *\d+A, *\d+D", re.IGNORECASE)
-_RAW_SUFFIXES = (".raw", ".bin", ".iq", ".dat", ".data", ".pcm")
-_NUMERIC_LINE = re.compile(rb"^[-+ \t\"]*\d[-+.,;:/|\" \t\r\deETZ]*$", re.MULTILINE)
+RAW_SUFFIXES = (".raw", ".bin", ".iq", ".dat", ".data", ".pcm")
+_NUMERIC_LINE = re.compile(rb"^[-+ \t\"]*\d[-+.,;:/|\" \t\r\deETZ]*($|>)", re.MULTILINE)
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f\x7f]")
 _DIGIT_LINE = re.compile(rb"\d\W*$", re.MULTILINE)
 
@@ -112,7 +123,7 @@ def looks_like_recording(name: str, head: bytes) -> bool:
     try:
         kind = kind_of(name, head, SourceOptions())
     except SourceError:
-        return False
+        return suffix in RAW_SUFFIXES
     if kind == "arrays.comtrade":
         return suffix != ".dat"
     if kind == "arrays.parquet":
@@ -120,7 +131,7 @@ def looks_like_recording(name: str, head: bytes) -> bool:
             file.seek(max(os.path.getsize(name) - (1 << 16), 0))
             return RESULTS_MARK not in file.read()
     by_contents = kind == "raw" or (kind == "table" and suffix[1:] not in _BY_SUFFIX["table"])
-    return not by_contents or suffix in _RAW_SUFFIXES or read_name(name).format is not None
+    return not by_contents or suffix in RAW_SUFFIXES or read_name(name).format is not None
 
 
 def kind_by_magic(head: bytes) -> str | None:

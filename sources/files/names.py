@@ -26,7 +26,7 @@ _SDR_PROGRAM = re.compile(
     r"baseband_\d+hz|sdruno_|sdrconnect_iq|hdsdr_.*_[ri]f\b|\d\d-[a-z]{3}-\d{4} \d{6}.*hz"
 )
 _IQ_WORD = re.compile(r"(?<![a-z])iq(?![a-z])")
-_TYPE_WORD = re.compile(rf"{_START}(c?[fsu](?:8|16|32|64)|[sf]c(?:8|16|32|64)){_END}")
+TYPE_WORD = re.compile(rf"{_START}(c?[fsu](?:8|16|32|64)|[sf]c(?:8|16|32|64)){_END}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +76,7 @@ def _format(name: str, iq: bool) -> SampleFormat | None:
         return replace(by_suffix, real=False) if _SATDUMP.search(name) else by_suffix
     if _GQRX.search(name) or name.endswith("_fc.raw"):
         return sample_format("cf32")
-    words = set(_TYPE_WORD.findall(name))
+    words = set(TYPE_WORD.findall(name))
     word = find_format(words.pop()) if len(words) == 1 else None
     # A bare `s16` may mean real samples or the parts of complex ones, unless the name also says `iq`.
     if word is not None and (iq or not word.real):

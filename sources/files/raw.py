@@ -1,14 +1,15 @@
 """Headerless files of samples."""
 
 import re
+from pathlib import PurePath
 from typing import BinaryIO
 
 from sources.block import Source, SourceError, SourceOptions
 from sources.channels import raw_channels
 from sources.decode import SampleFormat, sample_format
 from sources.files.binary import BinaryFile, Layout, Segment, file_size, read_at, whole_frames
-from sources.files.kinds import PORTAPACK, sibling
-from sources.files.names import read_name
+from sources.files.kinds import PORTAPACK, RAW_SUFFIXES, sibling
+from sources.files.names import TYPE_WORD, read_name
 from sources.log import log
 from sources.sniff import format_advice, format_doubt, guess_format, wild_floats
 
@@ -19,7 +20,9 @@ def open_raw(name: str, file: BinaryIO, options: SourceOptions) -> Source:
     format = sample_format(options.format) if options.format else read_name(name).format
     head = read_at(file, 0, _SNIFF_BYTES)
     if format is None:
-        hint = f"; it looks like {guess}" if (guess := guess_format(head)) else ""
+        path = PurePath(name.lower())
+        may_be_any = path.suffix in ("", *RAW_SUFFIXES) and not TYPE_WORD.search(path.name)
+        hint = f"; it looks like {guess}" if may_be_any and (guess := guess_format(head)) else ""
         raise SourceError(
             f"unknown sample format: {name} has no header, and its name does not tell; "
             f"add --format (cf32, cs16, cs8, cu8, f32, s16, ...){hint}"

@@ -68,6 +68,17 @@ def test_a_real_signals_name_is_not_taken_for_a_tuning(tmp_path):
         ("a.dat", b"SIMPLE  =                    T" + bytes(2850), "is FITS"),
         ("a.tmp", b"BLUEEEEIEEEI" + bytes(900), "is MIDAS BLUE"),
         ("a.mat", b"# Created by Octave 8\n# name: x\n# type: matrix\n 1\n 2\n", "Octave's text"),
+        ("C1.trc", b"#9000001350WAVEDESC" + bytes(900), "LeCroy"),
+        ("a.wfm", b"\x0f\x0f:WFM#003" + bytes(900), "Tektronix"),
+        ("a.wfm", b"\xa5\xa5\x38\0DS2072" + bytes(900), "Rigol"),
+        ("a.wfm", bytes(900), "instrument's own"),
+        ("a.bin", b"AG10\x90\3\0\0\1\0\0\0" + bytes(900), "Keysight"),
+        ("a.dxd", b"MULTI_STREAM_FILE_VER02105" + bytes(900), "Dewesoft"),
+        ("a.mf4", b"MDF     4.10    " + bytes(900), "MDF"),
+        ("IU.ANMO.2024.001", b"000001D ANMO 00BHZIU\x07\xe8" + bytes(900), "miniSEED"),
+        ("a.ms3", b"MS\3\0\0\0\0\0\xe8\x07" + bytes(900), "miniSEED"),
+        ("a.xdf", b"XDF:\1\x3a\1\0<?xml" + bytes(900), "XDF"),
+        ("a.nc", b"CDF\1" + bytes(900), "classic netCDF"),
         ("a.sigmf-collection", b'{"collection": {}}', "SigMF collection"),
         ("a.sdriq", bytes(900), "damaged .sdriq header"),
         ("a.npy", pickle.dumps([1.0]), "damaged .npy header"),
@@ -94,6 +105,19 @@ def test_the_wrong_type_is_named(tmp_path):
     assert "looks like cu8" in refusal(path)
     assert "--format cu8" in read(path, format="cf32").notes[0]
     assert read(path, format="cu8").notes == []
+
+
+@pytest.mark.parametrize("name", ["a.sav", "a_s16.bin"])
+def test_no_type_is_suggested_against_the_name(name, tmp_path):
+    assert "looks like" not in refusal(saved(tmp_path / name, forms.pack(two_tones() / 4, "u1")))
+
+
+@pytest.mark.parametrize("dtype, format", [("u1", "cu8"), ("i1", "cs8")])
+@pytest.mark.parametrize("level", [0.05, 0.5, 0.9, 0.98])
+def test_a_loud_carrier_is_not_taken_for_the_other_type(dtype, format, level, tmp_path):
+    n = np.arange(9000)
+    carrier = level * np.exp(1j * (0.4 * n + 3 * np.sin(0.02 * n)))
+    assert read(saved(tmp_path / f"a.{format}", forms.pack(carrier, dtype))).notes == []
 
 
 @pytest.mark.parametrize("dtype", ["<f4", ">f8", "<c8", ">c16", "<i8", "<f2"])
