@@ -1,5 +1,6 @@
 """Cuts a stream that arrives in pieces of any size into overlapping windows."""
 
+from mmap import mmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,11 @@ def as_samples(samples: Any) -> np.ndarray:
         return samples
     if isinstance(samples, np.ma.MaskedArray):
         samples = np.where(samples.mask, np.nan, samples.data)
+    if isinstance(samples, bytearray | mmap) or (isinstance(samples, memoryview) and samples.format == "B"):
+        raise ValueError(
+            f"samples must be real or complex numbers, not the bytes of a {type(samples).__name__}; "
+            "give them their type with numpy.frombuffer"
+        )
     array = np.asarray(samples)
     if array.dtype.kind not in _NUMBERS:
         array = np.asarray(array.tolist()) if array.dtype.kind == "O" else array

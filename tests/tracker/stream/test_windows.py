@@ -51,3 +51,13 @@ def test_masked_samples_are_bad_samples():
 def test_what_is_not_one_channel_of_numbers_is_refused(samples, cause):
     with pytest.raises(ValueError, match=cause):
         as_samples(samples)
+
+
+@pytest.mark.parametrize("kind", [bytes, bytearray, memoryview])
+def test_untyped_bytes_are_refused(kind):
+    with pytest.raises(ValueError, match="frombuffer"):
+        as_samples(kind(np.ones(64, "f4").tobytes()))
+
+
+def test_a_typed_buffer_is_taken():
+    assert as_samples(memoryview(np.ones(64, "f4"))).tolist() == [1] * 64
