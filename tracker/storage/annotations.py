@@ -91,6 +91,9 @@ class AnnotationSink(FileSink):
         header, meta = next(iter(self._headers.values())), self._dataset.meta.copy()
         if not meta["captures"] and meta["global"].get("core:metadata_only"):
             meta["captures"] = [_capture(header, w) for w in self._stretches[header.run_id]]
+        # With no frequency at all, IQEngine draws no boxes.
+        captures = meta["captures"] or [{"core:sample_start": 0}]
+        meta["captures"] = [entry | {"core:frequency": entry.get("core:frequency", 0)} for entry in captures]
         still: list[Track | Signal] = [*self._open.values(), *self._open_signals.values()]
         ended, live = (
             self._annotations([record for record in records if self._stretches[record.run_id]])

@@ -133,4 +133,4 @@ def test_in_another_folder_it_names_no_dataset(tmp_path):
     assert main(["run", str(tmp_path / "a_iq.wav"), "-o", str(tmp_path / "out/a.sigmf-meta")]) == 0
     opened = validated(tmp_path / "out/a.sigmf-meta")
     assert opened.get_global_field("core:metadata_only") and not opened.get_global_field("core:dataset")
-    assert opened.get_captures() == [{"core:sample_start": 0}]
+    assert opened.get_captures() == [{"core:sample_start": 0, "core:frequency": 0}]
