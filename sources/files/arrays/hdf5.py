@@ -54,9 +54,10 @@ def _items(root: Any, h5py: Any) -> Iterator[Any]:
 
 
 def _add_dataset(contents: Contents, path: str, dataset: Any) -> None:
-    """It runs along the dimension that is time, if it has dimensions with units."""
-    scales = {k: dim[0] for k, dim in enumerate(dataset.dims) if len(dim) and _text(dim[0], "units")}
+    """It runs along the dimension that is time, if it has dimensions."""
+    scales = {k: dim[0] for k, dim in enumerate(dataset.dims) if len(dim)}
     along = next((k for k in scales if _time_column(scales[k])), None)
+    longest = scales.get(int(np.argmax(dataset.shape or 0)))
     if not is_signal(dataset):
         contents.add(path, dataset)
         if path in contents.scalars:
@@ -67,8 +68,8 @@ def _add_dataset(contents: Contents, path: str, dataset: Any) -> None:
     elif along is not None:
         axis = _unpacked(path, scales[along], time=_time_column(scales[along]))
         contents.variables.append(_unpacked(path, dataset, along=along, axis=axis))
-    elif (longest := int(np.argmax(dataset.shape))) in scales:
-        contents.add_untimed(path, _text(scales[longest], "units"))
+    elif longest is not None and (_text(longest, "units") or "freq" in longest.name.lower()):
+        contents.add_untimed(path, _text(longest, "units") or longest.name[1:])
     elif not dataset.is_scale or names_time(path) or _time_column(dataset):
         contents.variables.append(_unpacked(path, dataset, time=_time_column(dataset)))
 
@@ -118,8 +119,9 @@ def _unpacked(path: str, dataset: Any, **facts: Any) -> Variable:
 
 
 def _text(item: Any, key: str) -> str:
-    value = np.ravel(item.attrs.get(key, item.attrs.get(key.title(), "")))[0]
-    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value or "")).strip()
+    value = next(iter(np.ravel(item.attrs.get(key, item.attrs.get(key.title(), "")))), "")
+    value = value.decode(errors="replace") if isinstance(value, bytes) else value
+    return value.strip() if isinstance(value, str) else ""
 
 
 def _holds_numbers(dataset: Any) -> bool:

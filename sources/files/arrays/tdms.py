@@ -46,13 +46,16 @@ def open_tdms(name: str, file: BinaryIO, options: SourceOptions) -> Source:
 def _open(nptdms: Any, file: BinaryIO) -> tuple[Any, dict[str, Timings]]:
     """npTDMS keeps only the last value of a property, so this listens as it reads each segment's header."""
     timings: dict[str, Timings] = defaultdict(dict)
+    latest: dict[str, Any] = {}
 
     def read_file(tdms: Any, reader: Any, *how: Any) -> None:
+        read_silently = reader._read_segment_metadata
+
         def read_header(*where: Any) -> Any:
-            segment, properties = type(reader)._read_segment_metadata(reader, *where)
+            segment, properties = read_silently(*where)
             for path, pairs in (properties or {}).items():
-                known = reader._get_or_create_object(path)
-                if any(pair[0] in _TIMING and pair not in known.properties.items() for pair in pairs):
+                if pairs != latest.get(path) and any(key in _TIMING for key, _ in pairs):
+                    known, latest[path] = reader._get_or_create_object(path), pairs
                     timings[path][known.num_values] = known.properties | dict(pairs)
             return segment, properties
 

@@ -30,9 +30,10 @@ class Placer:
         """Raises `UnevenTimes`, and `held` then has every row that was not given."""
         self.held = held = chunk.after(self.held)
         first, end = self._first_held, self._first_held + held.times.size
-        if end > self._checked and not self._grid.rough:
-            check_for_finer_steps(held.times, np.inf)
         rows, stamps = self._with_context(chunk.times, end - chunk.times.size)
+        bunched = rows.size - self._rows.size < chunk.times.size
+        if bunched and end > self._checked and not self._grid.rough:
+            check_for_finer_steps(held.times, np.inf)
         after, lost = self._grid.breaks(rows, stamps)
         unchecked = int(np.searchsorted(rows, self._checked))
         if rows.size - unchecked >= _CHECKED_STAMPS:

@@ -52,9 +52,9 @@ def test_units_count_without_dimensions(tmp_path):
     assert "a.time is in 'months since" in refusal(path)
 
 
-@pytest.mark.parametrize("axis, units", [("frequency", "Hz"), ("time", "years since 1900-01-01")])
+@pytest.mark.parametrize("axis, units", [("f", "Hz"), ("frequency", ""), ("time", "years since 1900-01-01")])
 def test_a_dimension_that_is_no_even_time_is_refused(axis, units, tmp_path):
-    assert repr(units) in refusal(netcdf(tmp_path / "a.nc", COUNTS, N, axis, 0, {"units": units}))
+    assert repr(units or axis) in refusal(netcdf(tmp_path / "a.nc", COUNTS, N, axis, 0, {"units": units}))
 
 
 def test_time_may_be_the_shorter_dimension_and_its_bounds_are_no_signal(tmp_path):
