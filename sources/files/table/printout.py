@@ -1,6 +1,7 @@
 """Rows as a microcontroller prints them and a serial monitor stamps them: `10:20:15.000 -> X:1, Y:2`."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -56,11 +57,13 @@ class Printout:
 
 def _split(line: str) -> tuple[Shape, list[str]]:
     """Its shape, and its stamp and values."""
+    line = unicodedata.normalize("NFKC", line.replace('"', ""))
     stamp = _STAMP.match(line)
     rest = line[stamp.end() if stamp else 0 :].lstrip(" \t>")
     labels = tuple(_LABEL.findall(rest)) if stamp or _LABEL.match(rest) else ()
     rest = _LABEL.sub(" ", rest) if labels else rest
-    values = _VALUE.findall(rest.replace(",", ".") if ";" in rest and "." not in rest else rest)
+    decimal_commas = re.search(r"[;\t]\s*\S", rest)  # as the comma does not part the values
+    values = _VALUE.findall(re.sub(r",(?<=\d,)(?=\d)", ".", rest) if decimal_commas else rest)
     return Shape(bool(stamp), labels, len(values)), [
         f"{stamp[1]}.{stamp[2] or 0}",
         *values,

@@ -57,6 +57,11 @@ def test_a_printed_header_names_the_channels_and_a_folder_yields_the_log(tmp_pat
     assert read(path).info.channels == XYZ and is_recording(str(path))
 
 
+def test_a_log_that_a_spreadsheet_saved_again(tmp_path):
+    rows = [line.replace(".", ",") for line in lines('"X:{}";"Y:{}";"Z:{}"')]
+    np.testing.assert_array_equal(read(saved(tmp_path / "a.csv", "\n".join([*rows, ""]))).samples, VALUES)
+
+
 def test_channels_on_lines_of_their_own_are_refused(tmp_path):
     assert "on one line" in refusal(saved(tmp_path / "a.txt", "\n".join(lines("X:{}\nY:{}"))))
 
