@@ -14,7 +14,7 @@ from sources.files.arrays.array_file import ArrayFile
 from sources.files.arrays.contents import Contents
 from sources.files.arrays.library import opening
 from sources.files.arrays.variable import from_chunks, utc_ns_of, with_unit
-from sources.files.timing.labels import axis_unit_s
+from sources.files.timing.labels import axis_unit_s, names_counter
 from sources.files.timing.stated_clock import Segment
 from sources.log import log
 
@@ -69,7 +69,8 @@ def _open(nptdms: Any, file: BinaryIO) -> tuple[Any, dict[str, Timings]]:
 def _add_channel(contents: Contents, label: str, channel: Any, timings: Timings) -> None:
     properties = channel.properties
     unit, quantity = properties.get("wf_xunit_string", ""), properties.get("wf_xname", "")
-    if (unit_s := axis_unit_s(unit, quantity)) is None:
+    unit_s = axis_unit_s(unit, quantity) or 0.0
+    if not (unit_s or names_counter(unit or quantity)):
         contents.add_untimed(label, unit or quantity)
         return
     # Properties that follow the last sample mend those of a channel with one start.

@@ -160,9 +160,8 @@ def check_for_finer_steps(times: np.ndarray, waited: float = 0.0) -> None:
         return
     blocks = spans[: spans.size // NEIGHBOURS * NEIGHBOURS].reshape(-1, NEIGHBOURS)
     step = blocks.mean(axis=1)[blocks.min(axis=1) > _CATCHING_UP * blocks.max(axis=1)].max(initial=0.0)
-    runs = np.flatnonzero(np.diff((spans >= 0) & (spans < _CATCHING_UP * step), prepend=0, append=0)).reshape(
-        -1, 2
-    )
+    finer = (spans >= 0) & (spans < _CATCHING_UP * step)
+    runs = np.flatnonzero(np.diff(finer, prepend=0, append=0)).reshape(-1, 2)
     beside = np.concatenate([[waited], spans, [0]])
     for first, end in runs[np.diff(runs)[:, 0] >= NEIGHBOURS // 2]:
         count, lasts = end - first, (times[end] - times[first]) / step

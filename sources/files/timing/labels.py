@@ -34,9 +34,9 @@ def time_unit_s(text: str) -> float | None:
 
 def axis_unit_s(unit: str, quantity: str = "") -> float | None:
     """The seconds in the unit that a format gives for an axis; None if that axis is not time."""
-    if not unit.strip():
+    if unit.strip().lower() in ("", "time"):
         return 1.0 if not quantity.strip() or names_time(quantity) else None
-    return 86_400.0 if re.fullmatch("d|days?", unit.strip().lower()) else time_unit_s(unit)
+    return 86_400.0 if re.fullmatch(r"(?i)\s*d(ays?)?\s*", unit) else time_unit_s(unit) or named_unit_s(unit)
 
 
 def named_unit_s(label: str) -> float | None:

@@ -60,8 +60,8 @@ class TimeAxis:
             if column.unit_s in (None, unit_s) and _EPOCH_RANGE_S[0] < first * unit_s < _EPOCH_RANGE_S[1]:
                 column.unit_s, column.zero_ns = unit_s, column.zero_ns or 0
         stated_step = 1 / (stated_hz * column.unit_s) if stated_hz and column.unit_s else None
-        # Rows that nearly all keep the stated step were stamped by the sample clock, and so were the others.
-        self._true = bool(stated_step and np.mean(np.abs(np.diff(times) / stated_step - 1) < 0.01) > 0.5)
+        # Rows that mostly keep the stated step were stamped by the sample clock, and so were the others.
+        self._on_step = stated_step and np.mean(np.abs(np.diff(times) / stated_step - 1) < 0.01) > 0.5
         try:
             self._grid = fit_grid(times, head.values, stated_step)
         except UnevenTimes as error:
@@ -118,7 +118,7 @@ class TimeAxis:
     def _resamples(self, error: UnevenTimes) -> bool:
         """Say what becomes of uneven times. Raises if they are needed, and of no use."""
         label = self.column.label
-        if not self._needed and (isinstance(error, FalseTimes) or not self._true):
+        if not self._needed and (isinstance(error, FalseTimes) or not self._on_step):
             log.warning(f"{self._name}: ignoring {label}, as {error}")
             return False
         if isinstance(error, FalseTimes):

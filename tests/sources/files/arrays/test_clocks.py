@@ -192,6 +192,11 @@ def test_an_axis_that_is_not_time_is_named(key, axis, tmp_path):
     assert got.info.channels == ("x",) and "PSD" in got.notes[0]
 
 
+def test_an_axis_that_counts_samples_gives_no_rate(tmp_path):
+    got = read(tdms(tmp_path / "a.tdms", {"g.x": (A, waveform(interval=1.0, wf_xname="Samples"))}))
+    assert (got.info.rate_hz, got.info.length) == (None, 1200)
+
+
 def test_an_interval_is_exact_unless_its_text_was_rounded(tmp_path):
     def lvm(interval):
         return read(saved(tmp_path / "a.lvm", write.lvm_heading() + write.lvm_segment({"x": A}, interval)))
