@@ -12,7 +12,7 @@ MAX_FILLED = 64
 """Up to so many lost rows in a row become NaN, so that windows go on across them. More are a gap."""
 _CONTEXT = 2 * NEIGHBOURS
 _CHECKED_STAMPS = 512
-_MAX_HELD = 1 << 18
+MAX_HELD = 1 << 18
 
 
 class Placer:
@@ -40,7 +40,7 @@ class Placer:
             self._grid.check(rows, stamps, after, leeway=10 * self._grid.precision)
             self._checked, unchecked = end, rows.size
 
-        if not last and held.times.size < _MAX_HELD:
+        if not last and held.times.size < MAX_HELD:
             recent = rows[-_CONTEXT:][self._grid.odd_steps(rows[-_CONTEXT:], stamps[-_CONTEXT:])]
             end = int(recent[recent >= first].min(initial=end))
         due = (rows[after] >= first) & (rows[after] < end)

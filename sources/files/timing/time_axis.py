@@ -11,6 +11,7 @@ from sources.files.timing.even_grid import RHYTHM, FalseTimes, Grid, UnevenTimes
 from sources.files.timing.placing import Placer
 from sources.files.timing.ramps import wrap_period
 from sources.files.timing.resampling import Resampler, even_step
+from sources.files.timing.stalls import Stalls
 from sources.files.timing.stretch import Rows, Stretch
 from sources.log import log
 
@@ -62,8 +63,9 @@ class TimeAxis:
         stated_step = 1 / (stated_hz * column.unit_s) if stated_hz and column.unit_s else None
         # Rows that mostly keep the stated step were stamped by the sample clock, and so were the others.
         self._on_step = stated_step and np.mean(np.abs(np.diff(times) / stated_step - 1) < 0.01) > 0.5
+        self._stalls = Stalls(name, times)
         try:
-            self._grid = fit_grid(times, head.values, stated_step)
+            self._grid = fit_grid(self._stalls.corrected(times), head.values, stated_step)
         except UnevenTimes as error:
             if self._resamples(error):
                 step, self._pause = even_step(times)
@@ -87,7 +89,8 @@ class TimeAxis:
             follower = (
                 Placer(grid, self._head_rows) if self._pause is None else Resampler(grid.step, self._pause)
             )
-        for rows, last in self._with_end(chunks):
+        marked = self._with_end(chunks)
+        for rows, last in self._stalls.mended(marked) if isinstance(follower, Placer) else marked:
             try:
                 yield from follower.feed(rows, last) if follower else [Stretch(rows.values)]
             except UnevenTimes as error:
@@ -118,7 +121,9 @@ class TimeAxis:
     def _resamples(self, error: UnevenTimes) -> bool:
         """Say what becomes of uneven times. Raises if they are needed, and of no use."""
         label = self.column.label
-        if not self._needed and (isinstance(error, FalseTimes) or not self._on_step):
+        if not self._needed and (
+            isinstance(error, FalseTimes) or self._stalls.suspected or not self._on_step
+        ):
             log.warning(f"{self._name}: ignoring {label}, as {error}")
             return False
         if isinstance(error, FalseTimes):

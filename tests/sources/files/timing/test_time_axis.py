@@ -292,3 +292,36 @@ def test_a_rounded_interval_in_a_title_yields_to_the_times_or_is_called_uncertai
     assert (got.info.rate_hz, got.notes) == (5120, [])
     assert "uncertain by 0.26 %" in read(table(tmp_path, ["Sample interval: 0.000195", "x"], NOISE)).notes[0]
     assert read(table(tmp_path, ["Sample interval: 0.003", "x"], NOISE)).notes == []
+
+
+def stalled(*stalls):
+    """Each has its row, its wait and the step with which the logger catches up."""
+    times = N.astype(float)
+    for row, wait, quick_step in stalls:
+        times[row:] = np.maximum(times[row:], row + wait + quick_step * N[: N.size - row])
+    return times
+
+
+@any_signal
+@pytest.mark.parametrize("stated_hz", [None, 1.0])
+@pytest.mark.parametrize("jitter", [0, 0.1])
+@pytest.mark.parametrize("wait, quick_step", [(5, 0.9), (20, 0.7), (100, 0.3), (60, 0.9), (400, 0.5)])
+def test_a_long_slow_catch_up_keeps_every_sample(wait, quick_step, jitter, stated_hz, signal, caplog):
+    times = stalled((1200, wait, quick_step), (3100, wait, quick_step)) + jitter * JITTER
+    for head, cuts in ((None, ()), (1000, [1000, 1200, 1201, 1230, 3300])):
+        axis, places, samples, gaps = follow(times, signal, head, cuts, stated_hz)
+        np.testing.assert_array_equal([places, samples], [N, signal])
+        assert axis.rate_hz == pytest.approx(1, rel=1e-4) and not gaps and not caplog.messages
+
+
+def test_rows_lost_within_a_catch_up_are_counted_and_one_line_says_so(caplog):
+    times = np.delete(stalled((1200, 100, 0.5)), [1250, 1300])
+    _, places, samples, _ = follow(times)
+    assert (places[-1], np.isnan(samples).sum(), len(caplog.messages)) == (N[-1], 2, 1)
+    assert "stalled near 1300" in caplog.text
+
+
+def test_a_pause_before_a_faster_stretch_is_no_stall():
+    times = np.cumsum([*[1.0] * 2000, 3000, *[0.5] * 1000, *[1.0] * 1500])
+    axis, places, samples, _ = follow(times, np.sin(0.1 * times))
+    np.testing.assert_allclose(samples, np.sin(0.1 * (times[0] + places / axis.rate_hz)), atol=1e-4)
