@@ -124,3 +124,29 @@ def test_hum_is_no_speed_once_the_pulses_have_gone(speed_hz):
     tacho = square(speed_hz * T) * (T < 3) + 0.2 * np.sin(TURN * 50 * T)
     results = analysed(speed_hz * T, tacho, pulses_per_rev=1)
     assert list(results.flagged("shaft_unknown")) == list(results.time_s > 3)
+
+
+@pytest.mark.parametrize("hum_hz, speed_hz", [(50, 20), (60, 49), (100, 7), (120, 130)])
+def test_hum_of_nearly_a_quarter_of_the_pulses_is_no_speed(hum_hz, speed_hz):
+    tacho = square(speed_hz * T) * (T < 3) + 0.6 * np.sin(TURN * hum_hz * T)
+    results = analysed(speed_hz * T, tacho, pulses_per_rev=1, window=4000)
+    assert results.flagged("shaft_unknown")[results.time_s > 3].all() and (results.time_s > 3).any()
+
+
+@pytest.mark.parametrize("shape", [square, lambda cycles: np.sin(TURN * cycles)], ids=["square", "sine"])
+def test_pulses_at_the_pace_of_mains_may_fall_to_a_fifth(shape):
+    results = analysed(25 * T, shape(50 * T + 0.3) * np.where(T < 2, 1, 0.2), pulses_per_rev=2)
+    assert_just_the_orders(results[results.time_s > 3.2], 25 * T)
+
+
+def test_a_slow_edge_that_comes_on_time_is_a_pulse():
+    cycles = 20 * T
+    climbs = np.where(cycles.astype(int) % 7 == 3, 0.9, 0.05)  # as noise stretches a sawtooth's
+    tacho = np.clip((cycles % 1 - 0.5) / climbs, -0.5, 0.5)
+    assert not analysed(cycles, tacho, pulses_per_rev=1).flagged("shaft_unknown").any()
+
+
+def test_a_dip_of_noise_does_not_end_a_speed():
+    tacho = RUN_UP_RPM.copy()
+    tacho[5000::20_000] *= 0.01
+    assert_just_the_orders(analysed(RUN_UP, tacho, rpm_per_unit=1), RUN_UP)

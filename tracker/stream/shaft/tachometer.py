@@ -21,7 +21,7 @@ _MOST_HELD = 1 << 22
 _MOST_RPM = 1e6
 """No shaft turns faster. An instrument marks an overload with a greater value, such as 9.9e37."""
 _MOST_JUMP = 10.0
-"""Of a speed from one sample to the next: more is a spike, or the noise of a shaft at rest."""
+"""Of the greater of two speeds in a row, which no single dip of noise moves. More is a spike."""
 _MADE_UP = 3
 """Pulses added beyond each end of a stretch, so that its first and last periods have neighbours."""
 
@@ -39,18 +39,19 @@ class SpeedChannel:
 
     def __init__(self, rpm_per_unit: float, rate_hz: float) -> None:
         self._scale, self._fastest = rpm_per_unit / 60 / rate_hz, _MOST_RPM / 60 / rate_hz
-        self._angle, self._last = 0.0, math.nan
+        self._angle, self._last = 0.0, np.empty(0)
 
     def push(self, samples: np.ndarray) -> Angles:
         if not len(samples):
             return Angles()
         speeds = samples.astype(float) * self._scale
         speeds[~(abs(speeds) < self._fastest)] = 0
-        before = np.append(speeds[0] if math.isnan(self._last) else self._last, speeds[:-1])
+        recent = np.append(self._last if self._last.size else speeds[[0, 0]], speeds)
+        before, peaks = recent[1:-1], np.maximum(abs(recent[:-1]), abs(recent[1:]))
         # At rest it reads 0, or noise that keeps changing sign.
-        turning = (speeds * before > 0) & _are_alike(abs(speeds), abs(before), _MOST_JUMP)
+        turning = (speeds * before > 0) & _are_alike(peaks[:-1], peaks[1:], _MOST_JUMP)
         angles = np.cumsum(np.append(self._angle, turning * abs(speeds + before) / 2))[1:]
-        self._angle, self._last = angles[-1], speeds[-1]
+        self._angle, self._last = angles[-1], recent[-2:]
         return Angles(np.where(turning, angles, np.nan), np.zeros(len(angles)))
 
     def finish(self) -> Angles:

@@ -51,6 +51,5 @@ class Teeth:
             if widths[i] not in map(gaps.get, partners[: 1 + look_ahead]):
                 widths[i] = 1
         early = np.cumsum(widths).repeat(widths) - np.arange(1, widths.sum() + 1)  # in teeth
-        return times.repeat(widths) - early * np.nan_to_num(periods / widths).repeat(widths), jitters.repeat(
-            widths
-        )
+        pitches = np.nan_to_num(periods / widths).repeat(widths)
+        return times.repeat(widths) - early * pitches, jitters.repeat(widths)

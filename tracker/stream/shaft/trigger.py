@@ -16,9 +16,12 @@ MOST_CHANGE = 1.4
 """From one period to the next. A lost pulse doubles a period, and a stray one at least halves it."""
 _HYSTERESIS = 0.2
 """Of the swing, on each side of its middle."""
-_MOST_FADE, _MOST_FADE_IN_STEP = 1 / 8, 1 / 100
-"""Pulses may be this much lower than usual, or that much if they keep a pace that is not hum's."""
+_MOST_FADE, _MOST_FADE_IF_STEADY, _MOST_FADE_IN_STEP = 1 / 4, 1 / 8, 1 / 100
+"""Of the usual swing: the least of any pulse, and of those that `_is_no_hum` vouches for."""
 _HUM_HZ = 45.0, 66.0
+"""And twice that, behind a rectifier."""
+_SHARP = 1 / 24
+"""Of a period: the longest climb of a sharp edge. A sine's is an eighth."""
 _PAUSE_PERIODS = 4.0
 _STEADY, _CALM = 3, 16
 """Of `steadiness`, which gains 1 from a pulse that is like the last, and loses 2 from any other."""
@@ -83,15 +86,16 @@ def _find(states: np.ndarray, samples: np.ndarray, start: int, times: np.ndarray
         swing = state.cycle_high - state.cycle_low
         if value > middle + margin and not np.isnan(state.crossed):
             # An edge that lingers near the middle, as a pickup's does at a missing tooth, tells no time.
-            is_timed = not state.period or now - state.left_low < state.climb + state.period / 4 + 1
+            lingers = now - state.left_low >= 2 * state.climb + state.period / 4 + 1
+            is_timed = not (state.period and lingers and now - state.cycle_began > MOST_CHANGE * state.period)
             state.climb = now - state.left_low
             period = 0.0 if np.isnan(state.pulse) else state.crossed - state.pulse
             is_alike = _are_alike(period, state.period) and _are_alike(swing, state.swing)
             state.steadiness = min(state.steadiness + 1, _CALM) if is_alike else max(state.steadiness - 2, 0)
             is_steady = is_alike and state.steadiness >= _STEADY
-            is_hum = _HUM_HZ[0] * period < state.rate_hz < _HUM_HZ[1] * period
-            is_in_step = is_steady and not is_hum and _are_alike(period, state.usual_period)
-            if is_timed and (swing >= _MOST_FADE * state.usual_swing or is_in_step):
+            fade = swing / state.usual_swing if state.usual_swing else 1.0
+            is_true = is_steady and _is_no_hum(fade, period, state.usual_period, state.climb, state.rate_hz)
+            if is_timed and (fade >= _MOST_FADE or is_true):
                 times[count], rises[count], count = state.crossed, state.rise, count + 1
                 if is_steady:
                     state.usual_swing, state.usual_period = swing, period
@@ -107,6 +111,16 @@ def _find(states: np.ndarray, samples: np.ndarray, start: int, times: np.ndarray
             state.wait = min(2 * state.wait, state.most_wait)
         state.cycle_low, state.cycle_high, state.cycle_began, state.crossed = np.inf, -np.inf, now, np.nan
     return count
+
+
+@kernel
+def _is_no_hum(fade: float, period: float, usual_period: float, climb: float, rate_hz: float) -> bool:
+    """Whether steady pulses that are much lower than usual are the shaft's, by their edges or their pace."""
+    if fade >= _MOST_FADE_IF_STEADY and (climb < _SHARP * period or abs(usual_period / period - 1) < 0.01):
+        return True
+    pace_hz = rate_hz / period
+    is_mains = _HUM_HZ[0] < pace_hz < _HUM_HZ[1] or _HUM_HZ[0] < pace_hz / 2 < _HUM_HZ[1]
+    return not is_mains and _are_alike(period, usual_period)
 
 
 @kernel
