@@ -71,6 +71,8 @@ def test_a_real_signals_name_is_not_taken_for_a_tuning(tmp_path):
         ("C1.trc", b"#9000001350WAVEDESC" + bytes(900), "LeCroy"),
         ("a.wfm", b"\x0f\x0f:WFM#003" + bytes(900), "Tektronix"),
         ("a.wfm", b"\xa5\xa5\x38\0DS2072" + bytes(900), "Rigol"),
+        ("a.bin", b"\xa5\xa5\xa4\1DS1204B" + bytes(900), "Rigol"),
+        ("a.seed", b"      D ANMO 00BHZIU\x07\xe8" + bytes(900), "miniSEED"),
         ("a.wfm", bytes(900), "instrument's own"),
         ("a.bin", b"AG10\x90\3\0\0\1\0\0\0" + bytes(900), "Keysight"),
         ("a.dxd", b"MULTI_STREAM_FILE_VER02105" + bytes(900), "Dewesoft"),
