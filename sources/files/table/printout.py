@@ -23,6 +23,10 @@ class Shape(NamedTuple):
     labels: tuple[str, ...] = ()
     values: int = 0
 
+    def fits(self, other: "Shape") -> bool:
+        """In any letter case."""
+        return str(self).casefold() == str(other).casefold()
+
 
 class Printout:
     """Rewrites such text as a table with tabs, line for line. Its rows are the lines of the usual shape."""
@@ -36,7 +40,7 @@ class Printout:
                 f"{name} has {shape.labels[0]} and {second.labels[0]} on lines of their own: "
                 "print each sample on one line"
             )
-        self.preamble = next((k for k, line in enumerate(lines) if _split(line)[0] == shape), 0)
+        self.preamble = next((k for k, line in enumerate(lines) if _split(line)[0].fits(shape)), 0)
         # With no labels, a row of several names may stand above the first row.
         above = _STAMP.sub("", lines[self.preamble - 1]) if self.preamble and shape.values > 1 else ""
         names = re.split(r"\s*[,;\t]\s*", ",".join(shape.labels) or above.strip())
@@ -48,7 +52,7 @@ class Printout:
     def _row(self, line: str) -> str:
         """A garbled row is a missing sample, and a message is a comment."""
         (shape, cells), usual = _split(line), self._shape
-        if shape == usual:
+        if shape == usual or shape.fits(usual):
             return "\t".join(cells)
         if {*shape.labels} & {*usual.labels} or _VALUE.match(_STAMP.sub("", line).lstrip()):
             return "\t".join([cells[0] if shape.stamped else ""] * usual.stamped + ["nan"] * usual.values)
@@ -64,7 +68,5 @@ def _split(line: str) -> tuple[Shape, list[str]]:
     rest = _LABEL.sub(" ", rest) if labels else rest
     decimal_commas = re.search(r"[;\t]\s*\S", rest)  # as the comma does not part the values
     values = _VALUE.findall(re.sub(r",(?<=\d,)(?=\d)", ".", rest) if decimal_commas else rest)
-    return Shape(bool(stamp), labels, len(values)), [
-        f"{stamp[1]}.{stamp[2] or 0}",
-        *values,
-    ] if stamp else values
+    cells = [f"{stamp[1]}.{stamp[2] or 0}", *values] if stamp else values
+    return Shape(bool(stamp), labels, len(values)), cells

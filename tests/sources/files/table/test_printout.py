@@ -77,3 +77,12 @@ def test_any_line_becomes_a_whole_row_or_a_comment(text, stamp):
     rows = Printout("a", [stamp + "X:1,Y:2"]).as_table(text).split("\n")
     assert len(rows) == text.count("\n") + 1
     assert all(row[:1] in "#" or row.count("\t") == 1 + bool(stamp) for row in rows)
+
+
+@pytest.mark.parametrize("row", [0, 70])
+def test_labels_may_change_their_case(row, tmp_path):
+    rows = lines("X:{},Y:{},Z:{}")
+    rows[row] = rows[row].lower()
+    got = read(saved(tmp_path / "a.txt", "\n".join([*rows, ""])))
+    assert got.info.channels == XYZ
+    np.testing.assert_array_equal(got.samples, VALUES)
