@@ -1,5 +1,6 @@
 """HDF5 through h5py, and so netCDF-4 with its CF conventions, Digital RF and MAT-files of version 7.3."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -95,27 +96,53 @@ def _digital_rf_segments(dataset: Any) -> list[Segment]:
 
 def _unpacked(path: str, dataset: Any, **facts: Any) -> Variable:
     """With NaN for its missing values, and with its scale. HDF5's own fill value counts unless it is 0."""
-    attributes, unit = dataset.attrs, _text(dataset, "units") or _text(dataset, "unit")
-    packed = "scale_factor" in attributes or "add_offset" in attributes
-    part = dataset.dtype[0] if dataset.dtype.names else dataset.dtype
-    counts = None if packed or (unit and axis_unit_s(unit.partition(" since ")[0])) else part
-    variable = from_array(path, dataset, counts, unit=unit, **facts)
-    marks = [*np.ravel(attributes.get("_FillValue", [])), *np.ravel(attributes.get("missing_value", []))]
+    unit, dtype = _text(dataset, "units") or _text(dataset, "unit"), dataset.dtype.newbyteorder("<")
+    scales, offsets = _numbers(dataset, "scale_factor"), _numbers(dataset, "add_offset")
+    (scale, *_), (offset, *_), packed = scales or [1], offsets or [0], bool(scales or offsets)
+    marks = [*_numbers(dataset, "_FillValue"), *_numbers(dataset, "missing_value")]
     marks += [dataset.fillvalue] * any(dataset.fillvalue.tobytes())
-    if not (packed or marks):
+    part = dtype[0] if dtype.names else dtype
+    if dtype.kind == "i" and _text(dataset, "_Unsigned").lower() == "true":
+        dtype = part = np.dtype(f"<u{dtype.itemsize}")
+    counts = None if packed or (unit and axis_unit_s(unit.partition(" since ")[0])) else part
+    variable = from_array(path, dataset, counts, unsigned=part.kind == "u", unit=unit, **facts)
+    limits = _valid_range(dataset, dtype, (scale, offset) if packed else None)
+    if not (packed or marks or limits):
         return variable
-    missing = Decoder(variable.format).decode(np.array(marks, dataset.dtype.newbyteorder("<")))
-    scale, offset = (
-        np.ravel(attributes.get("scale_factor", 1))[0],
-        np.ravel(attributes.get("add_offset", 0))[0],
-    )
+    stored = np.array([np.array(number).astype(dtype) for number in limits + marks], dtype)
+    valid, missing = np.split(Decoder(variable.format).decode(stored).ravel(), [len(limits)])
 
     def read(start: int, step: int) -> Iterator[np.ndarray]:
         for values in variable.read(start, step):
             values[np.isin(values, missing)] = np.nan
+            if limits:
+                values[(values < valid[0]) | (values > valid[1])] = np.nan
             yield values * scale + offset if packed else values
 
     return replace(variable, read=read)
+
+
+def _valid_range(dataset: Any, dtype: np.dtype, packing: tuple[float, float] | None) -> list[Any]:
+    """As stored, if it has one. Floats beside packed integers are in physical units."""
+    low, high = _numbers(dataset, "valid_min"), _numbers(dataset, "valid_max")
+    stated = _numbers(dataset, "valid_range") or [*low, *high]
+    if not stated or dtype.kind not in "fiu":
+        return []
+    limits = np.array(stated if len(stated) > 1 else [*(low or [-np.inf]), *(high or [np.inf])], float)[:2]
+    if dtype.kind == "f":
+        return list(limits)
+    if packing and stated[0].dtype.kind == "f":
+        limits = np.rint(np.sort((limits - packing[1]) / packing[0]))
+    elif dtype.kind != dataset.dtype.kind:  # unsigned, and spelt as signed
+        limits[limits < 0] += 256.0**dtype.itemsize
+    return [min(max(limit, np.iinfo(dtype).min), np.iinfo(dtype).max) for limit in limits.tolist()]
+
+
+def _numbers(item: Any, key: str) -> list[Any]:
+    """Of an attribute, even if they are spelt as text."""
+    values = np.ravel(item.attrs.get(key, []))
+    spelt = re.findall(r"-?\.?\d[\d.]*(?:[Ee][-+]?\d+)?", _text(item, key))
+    return list(values if values.dtype.kind in "fiucV" else np.array(spelt, float))
 
 
 def _text(item: Any, key: str) -> str:

@@ -54,7 +54,12 @@ def is_signal(array: Any) -> bool:
 
 
 def from_array(
-    name: str, array: Any, counts: np.dtype | None = None, along: int | None = None, **facts: Any
+    name: str,
+    array: Any,
+    counts: np.dtype | None = None,
+    along: int | None = None,
+    unsigned: bool = False,
+    **facts: Any,
 ) -> Variable:
     """Of anything that is sliced like NumPy's arrays. Time runs `along` that axis, or else the longer.
 
@@ -68,7 +73,7 @@ def from_array(
     if counts is not None and counts.kind in "iu" and not ticks:
         format = format_of(name, counts)
     else:
-        format = replace(format, scaled=False)
+        format = replace(format, kind="u" if unsigned else format.kind, scaled=False)
     format = replace(format, real=not paired and array.dtype.kind != "c", big_endian=False)
     axis = int(np.argmax(shape)) if along is None else along
     frames, channels = shape[axis], array.size // shape[axis]

@@ -105,3 +105,30 @@ def test_digital_rf_has_its_rate_its_gaps_and_its_filler(tmp_path):
     assert (got.info.rate_hz, got.info.utc_ns, got.runs) == (2.5e6, START_S * 10**9, [(0, 700), (703, 500)])
     expected = np.where(N == 9, np.nan, COUNTS * (1 - 1j) / 32768)
     np.testing.assert_array_equal(got.samples, [expected, -expected])
+
+
+@pytest.mark.parametrize(
+    "dtype, attributes, low, high, scale",
+    [
+        ("<i2", {"valid_range": np.int16([-8000, 7000])}, -8000, 7000, 2**-15),
+        (">i2", {"valid_max": 7000, "scale_factor": 0.01}, -np.inf, 7000, 0.01),
+        ("<i2", {"valid_range": [-70.0, 80.0], "scale_factor": -0.01}, -8000, 7000, -0.01),
+        ("<i8", {"valid_min": -8000, "valid_max": 1e30}, -8000, np.inf, 1),
+        ("<f4", {"valid_min": -8000.0}, -8000, np.inf, 1),
+        ("<f8", {"valid_range": "-8000, 7000"}, -8000, 7000, 1),
+    ],
+)
+def test_values_outside_the_valid_range_are_missing(dtype, attributes, low, high, scale, tmp_path):
+    counts = np.r_[-8001, -8000, 7000, 7001, COUNTS[4:]]
+    got = read(netcdf(tmp_path / "a.nc", counts.astype(dtype), **attributes))
+    expected = np.where((counts < low) | (counts > high), np.nan, counts * scale)
+    np.testing.assert_allclose(got.samples[0], expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("packing", [{"scale_factor": 0.5}, {}])
+def test_signed_integers_may_stand_for_unsigned_ones(packing, tmp_path):
+    counts = np.uint16(np.r_[65_535, 65_531, 65_530, 33_000 + COUNTS[3:].astype(int)])
+    marks = {"_FillValue": np.int16(-1), "valid_range": np.int16([0, -6]), "_Unsigned": "true"}
+    got = read(netcdf(tmp_path / "a.nc", counts.view("i2"), **marks, **packing))
+    expected = read(netcdf(tmp_path / "b.nc", counts, **packing)).samples
+    np.testing.assert_array_equal(got.samples, np.where(N < 2, np.nan, expected))
