@@ -125,7 +125,10 @@ class Source(ABC):
         """
 
     def outline(self) -> list[Block] | None:
-        """A block for each unbroken stretch, with its length but no channels; None if seeking is slow."""
+        """A block for each unbroken stretch, with its length but no channels; None if seeking is slow.
+
+        Empty if the stretches show only to one who reads from the top.
+        """
         return None
 
     def close(self) -> None:  # noqa: B027 (a source may hold nothing open)

@@ -145,6 +145,9 @@ class ColumnSource(Source):
                 yield Block(samples, index + begin, stretch.rate_hz, utc_ns=utc_ns, gap=gap)
             index += count
 
+    def outline(self) -> list[Block] | None:
+        return [] if self._axis or self._segments else None
+
     def _samples(self, values: np.ndarray) -> np.ndarray:
         """A real stream has no IQ channel picked, so the loss of their Q does not matter."""
         dtype = values.real.dtype if self.info.real else np.result_type(values, np.complex64)

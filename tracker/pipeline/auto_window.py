@@ -1,6 +1,8 @@
 """`--window auto`: chooses a recording's window before its run begins."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
+from itertools import accumulate
 from threading import Event
 from typing import Any
 
@@ -52,6 +54,8 @@ def choose_for(source: Source, asked: Mapping[str, Any]) -> tuple[Source, Choice
         usual = min(usual, longest)
         if longest < MIN_WINDOW:  # which the run will refuse
             return source, None
+    elif len(spans) > 1:
+        usual = _fitting(spans, usual)
     if asked.get("hop") is not None:  # a shorter window would skip samples
         lengths = [length for length in lengths if length >= settings.hop]
     band = band_in_cycles(settings, info)
@@ -60,6 +64,14 @@ def choose_for(source: Source, asked: Mapping[str, Any]) -> tuple[Source, Choice
         if choice.window == usual or _is_allowed(info, {**asked, "window": choice.window}):
             return source, choice
         lengths = [n for n in lengths if (n < choice.window if choice.window > usual else n > choice.window)]
+
+
+def _fitting(spans: list[int], usual: int) -> int:
+    """Or, if most samples lie in stretches too short for it, the longest window that suits nine in ten."""
+    if 2 * sum(span for span in spans if span >= usual) >= sum(spans):
+        return usual
+    ordered = sorted(spans, reverse=True)
+    return max(ordered[bisect_left([*accumulate(ordered)], 0.9 * sum(spans))], MIN_WINDOW)
 
 
 def band_in_cycles(settings: Settings, info: StreamInfo) -> tuple[float, float] | None:

@@ -54,8 +54,8 @@ class ReadAhead(Source):
 def outline_of(source: Source) -> list[Block] | None:
     """The stretches of a file that can be read from anywhere, if it is worth seeking in."""
     length = source.info.length or 0
-    if outline := source.outline():
-        return outline
+    if (outline := source.outline()) is not None:
+        return outline or None
     return [Block(np.empty((0, length)), 0)] if length * len(source.info.channels) > _READ_AHEAD else None
 
 

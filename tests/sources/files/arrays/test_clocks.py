@@ -235,3 +235,12 @@ def test_each_channel_has_its_own_column_of_times(tmp_path):
     for path in tmp_path.iterdir():
         assert [read(path, channel=(name,)).info.rate_hz for name in ("slow", "fast")] == [1000, 2000]
         assert read(path).info.channels == ("slow",) and "leaving out fast," in read(path).notes[0]
+
+
+@pytest.mark.parametrize("pause_s", [60, 3600])
+def test_segments_shorter_than_the_usual_window_are_each_tracked_on_defaults(pause_s, tmp_path):
+    sizes = [700, 699, 701, 700]
+    segments = [{"g.a": (A[:size], waveform(pause_s * k))} for k, size in enumerate(sizes)]
+    results = list(track(tdms(tmp_path / "a.tdms", *segments)))
+    assert [each.time_s // pause_s for each in results] == [0, 1, 2, 3]
+    assert [each.tones[0].freq_hz for each in results] == pytest.approx([300 / (2 * np.pi)] * 4, rel=1e-4)
