@@ -27,8 +27,6 @@ _TIMING = re.compile(_RATE.pattern + r"|dt|ts|t_?interval|samp(le|ling)_?(interv
 _CENTER = re.compile(r"(f_?c|(cent(er|re)|rx)_?freq(uency)?)(_?hz)?")
 _START = re.compile(r"(start_?(time|date)|t_?0|t_?start)(_?(utc|s))?")
 _HEAD_ROWS = 1 << 19
-_MAX_SKEW = 16
-"""In samples. A channel that starts further from another is a recording of its own."""
 
 
 class ArrayFile(ColumnSource):
@@ -198,14 +196,11 @@ def _lag_s(signal: Variable, model: Variable) -> float | None:
         if [(each.row, each.rate_hz) for each in own] != [(each.row, each.rate_hz) for each in common]:
             return None
         lags_s = np.array([(a.start_ns - b.start_ns) / 1e9 for a, b in zip(own, common, strict=True)])
-        step_s = 1 / model.rate_hz
-    elif signal.axis and model.axis and signal.axis is not model.axis:
+        return stated_clock.skew_s(lags_s, np.zeros(1), 1 / model.rate_hz)
+    if signal.axis and model.axis and signal.axis is not model.axis:
         (own_ns, own_s), (common_ns, common_s) = _zero_and_seconds(signal.axis), _zero_and_seconds(model.axis)
-        lags_s, step_s = (own_ns - common_ns) / 1e9 + own_s - common_s, abs(np.nanmedian(np.diff(common_s)))
-    else:
-        return 0.0
-    steady = np.nanmax(np.abs(lags_s)) <= _MAX_SKEW * step_s and np.nanstd(lags_s) <= 0.1 * step_s
-    return float(np.nanmean(lags_s)) if steady else None
+        return stated_clock.skew_s((own_ns - common_ns) / 1e9 + own_s, common_s)
+    return 0.0
 
 
 def _zero_and_seconds(axis: Variable) -> tuple[int, np.ndarray]:

@@ -22,6 +22,7 @@ _SEPARATORS = ("\t", ";", "|", SPACES, ",", ":")
 _COMPLEX = re.compile(r"\d ?[-+] ?\d[-+.\deE]{0,30}[ij]\b")
 _SAMPLE_CELLS = 4000
 _MAX_PREAMBLE = 2000
+_LEAST_SHORT = 32
 _MIN_FILLED = 0.05
 
 
@@ -93,7 +94,9 @@ def find_dialect(name: str, lines: Sequence[str], separator: str | None = None) 
     if Kind.NUMBER not in kinds:
         raise _no_numbers(name)
     preamble = _count_preamble(name, lines, separator, kinds)
-    rows += split(filter(None, lines[preamble : preamble + count // 4]), separator)
+    top = list(split(filter(None, lines[preamble : preamble + max(count // 4, _LEAST_SHORT)]), separator))
+    kinds = tuple(_short_kind(top, k) if kind is Kind.EMPTY else kind for k, kind in enumerate(kinds))
+    rows += top
     numeric = {k: [row[k] for row in rows if k < len(row)] for k in range(width) if kinds[k] is Kind.NUMBER}
     decimals, doubts = _decimal_marks(name, numeric, separator)
     doubts += [
@@ -147,6 +150,12 @@ def _column_kind(column: list[str], rows: int) -> Kind:
     seen = Counter(map(cells.kind_of, column))
     kind = max((Kind.NUMBER, Kind.DATE, Kind.TEXT), key=lambda kind: seen[kind])
     return kind if seen[kind] >= _MIN_FILLED * rows else Kind.EMPTY
+
+
+def _short_kind(top: list[list[str]], k: int) -> Kind:
+    """Of a column that ends early, as a slower channel's does. It must fill the `top` rows."""
+    seen = {cells.kind_of(row[k]) if k < len(row) else Kind.EMPTY for row in top[:_LEAST_SHORT]}
+    return seen.pop() if len(seen) == 1 and Kind.TEXT not in seen else Kind.EMPTY
 
 
 def _decimal_marks(

@@ -71,7 +71,7 @@ class TableFile(ColumnSource):
 
         chunks = self._chunks(0)
         first = next(chunks)
-        self._roles = find_roles(self._dialect, self._header, first, options.channel)
+        self._roles = find_roles(name, self._dialect, self._header, first, options)
         self._dates = DateReader()
         head = [
             self._timed(columns, self._dates) for columns in chain([first], islice(chunks, HEAD_CHUNKS - 1))
@@ -100,8 +100,7 @@ class TableFile(ColumnSource):
                 f"{name} has a title that says IQ, but no columns I and Q: give --iq if two columns hold "
                 "them, part them if they alternate in one, or pick a real signal with --channel"
             )
-        if (time := self._roles.time) and self._roles.time_dates:
-            time.zero_ns = self._dates.zero_ns
+        time = replace(clock.column, zero_ns=self._dates.zero_ns) if (clock := self._roles.clock) else None
         signals = values[[channel.i for channel in self._roles.channels], :_JUDGED_ROWS]
         self._set_timing(self._header.rates_hz, self._header.margin, time, Rows(signals, times), options)
         if not self._whole:
@@ -141,17 +140,11 @@ class TableFile(ColumnSource):
     def _timed(self, columns: Columns, dates: DateReader) -> Rows:
         """With their times, and without the rows that hold neither a time nor a value."""
         roles, values = self._roles, columns.numbers
-        if roles.time_number is not None:
-            times = values[roles.time_number]
-        elif len(roles.time_dates) == 1:
-            times = dates.seconds(columns.dates[roles.time_dates[0]])
-        elif roles.time_dates:
-            days, clocks = (columns.dates[k] for k in roles.time_dates)
-            times = dates.seconds(np.where(clocks == "", "", days + " " + clocks))
-        else:
+        if roles.clock is None:
             return Rows(values)
+        times = roles.clock.read(columns, dates)
         if np.isnan(times).any():
-            kept = ~(np.isnan(times) & np.isnan(values).all(axis=0))
+            kept = ~(np.isnan(times) & np.isnan(values[roles.timed]).all(axis=0))
             return Rows(values[:, kept], times[kept])
         return Rows(values, times)
 

@@ -11,6 +11,9 @@ import numpy as np
 from sources.files.timing.stretch import Rows, Stretch
 from sources.files.timing.time_axis import CERTAIN
 
+_MAX_SKEW = 16
+"""In samples. A channel that starts further from another is a recording of its own."""
+
 
 class Segment(NamedTuple):
     row: int
@@ -58,6 +61,14 @@ def breaks(stated: Sequence[Segment]) -> list[Segment]:
         if lost or segment.rate_hz != kept[-1].rate_hz:
             kept.append(segment._replace(lost=lost, start_ns=segment.start_ns if move_s else 0))
     return kept
+
+
+def skew_s(own_s: np.ndarray, common_s: np.ndarray, step_s: float | None = None) -> float | None:
+    """How much later one's times are than the common ones. None if that is long, or changes."""
+    lags_s, step_s = own_s - common_s, step_s or abs(np.nanmedian(np.diff(common_s)))
+    lags_s = lags_s[np.isfinite(lags_s)]
+    steady = lags_s.size and np.abs(lags_s).max() <= _MAX_SKEW * step_s and lags_s.std() <= 0.1 * step_s
+    return float(lags_s.mean()) if steady else None
 
 
 def stretches(segments: Sequence[Segment], chunks: Iterable[Rows]) -> Iterator[Stretch]:
