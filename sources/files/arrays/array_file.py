@@ -57,7 +57,7 @@ class ArrayFile(ColumnSource):
         if column and column.unit_s:  # its times outrank another group's rate
             timing = {path: value for path, value in timing.items() if _shared_depth(path, model.name) >= 0}
         rates_hz = {
-            f"variable {path}": value if _RATE.fullmatch(_key(path)) else float(f"{1 / value:.12g}")
+            f"variable {path}": value if _RATE.fullmatch(_key(path)) else stated_clock.rate_of(value)
             for path, value in sorted(timing.items(), key=lambda item: not _RATE.fullmatch(_key(item[0])))
         }
         stated = {"header": model.rate_hz} if model.rate_hz else rates_hz

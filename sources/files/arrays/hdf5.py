@@ -34,11 +34,8 @@ def open_hdf5(name: str, file: BinaryIO, options: SourceOptions, container: str 
                 key: item.attrs[key] for key in item.attrs if item.attrs.get_id(key).dtype.kind != "V"
             }
             contents.add_attributes(path and f"{path}.", attributes)
-            if (
-                isinstance(item, h5py.Dataset)
-                and _holds_numbers(item)
-                and path.split(".")[-1] not in no_signals
-            ):
+            is_aside = path.split(".")[-1] in no_signals
+            if isinstance(item, h5py.Dataset) and _holds_numbers(item) and not is_aside:
                 _add_dataset(contents, path, item)
     return ArrayFile(name, file, contents, options)
 

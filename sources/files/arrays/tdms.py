@@ -15,7 +15,7 @@ from sources.files.arrays.contents import Contents
 from sources.files.arrays.library import opening
 from sources.files.arrays.variable import from_chunks, utc_ns_of, with_unit
 from sources.files.timing.labels import axis_unit_s, names_counter
-from sources.files.timing.stated_clock import Segment
+from sources.files.timing.stated_clock import Segment, rate_of
 from sources.log import log
 
 _TIMING = ("wf_increment", "wf_start_time", "wf_start_offset")
@@ -87,7 +87,7 @@ def _segment(row: int, properties: dict[str, Any], unit_s: float) -> Segment | N
     if not 1e-15 < interval_s < 1e15 or (interval_s == 1 and not utc_ns):  # LabVIEW's mark of no timing
         return None
     offset_ns = round(float(properties.get("wf_start_offset", 0)) * unit_s * 1e9)
-    return Segment(row, float(f"{1 / interval_s:.12g}"), start_ns=(utc_ns or 0) + offset_ns)
+    return Segment(row, rate_of(interval_s), start_ns=(utc_ns or 0) + offset_ns)
 
 
 def _chunks(channel: Any) -> Iterator[np.ndarray]:

@@ -9,7 +9,7 @@ from sources.files.table import cells
 from sources.files.table.cells import Kind
 from sources.files.table.dialect import COMMENT, SPACES, Dialect, split
 from sources.files.timing.labels import names_time, time_unit_s
-from sources.files.timing.stated_clock import rounding
+from sources.files.timing.stated_clock import rate_of, rounding
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[numµμkc]?(?:v|volts?|a|amps?|w|pa|g|m|n|hz)|.*/s.?.?|°.?|deg.?.?|%|-|db.?|m?bar|psi|rpm"
@@ -138,6 +138,6 @@ def _stated_rate(line: str) -> tuple[float, float] | None:
 
 def _rate_of_interval(interval: float, unit_s: float) -> tuple[float, float]:
     """And its margin. A title drops zeros, so a round interval is exact, as is that of a whole rate."""
-    rate_hz = float(f"{1 / (interval * unit_s):.12g}")
+    rate_hz = rate_of(interval * unit_s)
     exact = rate_hz.is_integer() or interval.is_integer() or interval == float(f"{interval:.1g}")
     return rate_hz, 0.0 if exact else rounding(repr(interval))

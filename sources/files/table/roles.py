@@ -72,9 +72,10 @@ def _date_clocks(dialect: Dialect, columns: list[np.ndarray]) -> dict[int, Clock
     samples = [[cell.strip() for cell in column[:200]] for column in columns]
     days = [k for k, sample in enumerate(samples) if any(map(dates.has_day, sample))]
     hours = [k for k, sample in enumerate(samples) if any(map(dates.has_clock, sample))]
-    found = [(k,) for k in days if k in hours] or [(*days[n : n + 1], k) for n, k in enumerate(hours)]
+    found: list[tuple[int, ...]] = [(k,) for k in days if k in hours]
+    found = found or [(*days[n : n + 1], k) for n, k in enumerate(hours)] or [(k,) for k in days]
     places = [k for k, kind in enumerate(dialect.kinds) if kind is Kind.DATE]
     return {
         places[each[-1]]: Clock(TimeColumn(f"the time in column {places[each[-1]] + 1}", 1.0), dates=each)
-        for each in found or [(k,) for k in days]
+        for each in found
     }

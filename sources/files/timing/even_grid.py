@@ -19,8 +19,9 @@ _SLACK = 0.6
 """Of the rows to a stamp: the least rise of the lag that is a loss."""
 _ODD = 0.75
 """Of the slack: a step that is off by less is not looked at."""
-_BUNCHED, _CATCHING_UP = 0.25, 0.8
-"""Of a step, among rough stamps and others: a row that follows sooner shares the stamp of the row before."""
+_BUNCHED = 0.25
+"""Of a step: a row that follows sooner shares the stamp of the row before."""
+_FINER = 0.8
 _BUFFERED = 256
 """Rows that a logger may hold back while it loses others."""
 RHYTHM = 64
@@ -117,7 +118,7 @@ class Grid:
         rows = np.flatnonzero(np.abs(times) < 1e100)
         times = times if rows.size == times.size else times[rows]
         moves = np.diff(times, prepend=before)
-        shared = (moves >= 0) & (moves <= (_BUNCHED if self.rough else _CATCHING_UP) * self.step)
+        shared = (moves >= 0) & (moves <= _BUNCHED * self.step)
         return (rows[~shared], times[~shared]) if shared.any() else (rows, times)
 
 
@@ -156,11 +157,11 @@ def check_for_finer_steps(times: np.ndarray, waited: float = 0.0) -> None:
     Rows that only arrive in a bunch make up for a wait beside them, and these do not.
     """
     spans = np.diff(times)
-    if spans.size < NEIGHBOURS or spans.min() > _CATCHING_UP * spans.max():
+    if spans.size < NEIGHBOURS or spans.min() > _FINER * spans.max():
         return
     blocks = spans[: spans.size // NEIGHBOURS * NEIGHBOURS].reshape(-1, NEIGHBOURS)
-    step = blocks.mean(axis=1)[blocks.min(axis=1) > _CATCHING_UP * blocks.max(axis=1)].max(initial=0.0)
-    finer = (spans >= 0) & (spans < _CATCHING_UP * step)
+    step = blocks.mean(axis=1)[blocks.min(axis=1) > _FINER * blocks.max(axis=1)].max(initial=0.0)
+    finer = (spans >= 0) & (spans < _FINER * step)
     runs = np.flatnonzero(np.diff(finer, prepend=0, append=0)).reshape(-1, 2)
     beside = np.concatenate([[waited], spans, [0]])
     for first, end in runs[np.diff(runs)[:, 0] >= NEIGHBOURS // 2]:
@@ -190,9 +191,9 @@ def _rough_grid(
     common = np.abs(spans) <= 5 * np.median(np.abs(spans[long] if long.any() else spans))
     step = float(spans[common].sum() / counts[common].sum())
     errors = np.abs(spans / step - counts)[common]
-    if not step > 0 or Grid(step, rough=True).distinct(times)[0].size < 4:
+    if not step > 0 or Grid(step).distinct(times)[0].size < 4:
         return Grid(abs(step) or 1.0), False
-    rows, stamps = _whole_stamps(Grid(step, rough=True), times)
+    rows, stamps = _whole_stamps(Grid(step), times)
     jumps = np.abs(np.diff(stamps) / step - np.diff(rows))
     jumps = jumps[(jumps > _ODD * _SLACK) & (jumps <= errors.max())]
     slack = max(_SLACK * float(np.median(np.diff(rows))), 1.2 * np.quantile(jumps, 0.9) if jumps.size else 0)

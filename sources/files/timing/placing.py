@@ -31,8 +31,7 @@ class Placer:
         self.held = held = chunk.after(self.held)
         first, end = self._first_held, self._first_held + held.times.size
         rows, stamps = self._with_context(chunk.times, end - chunk.times.size)
-        bunched = rows.size - self._rows.size < chunk.times.size
-        if bunched and end > self._checked and not self._grid.rough:
+        if end > self._checked and not self._grid.rough:
             check_for_finer_steps(held.times, np.inf)
         after, lost = self._grid.breaks(rows, stamps)
         unchecked = int(np.searchsorted(rows, self._checked))

@@ -97,7 +97,6 @@ def _row_times(times: np.ndarray) -> np.ndarray:
 def _breaks(times: np.ndarray, pause: float) -> np.ndarray:
     """Which steps go back, or are pauses. A simulator's long step is none, as it grows from those before."""
     spans = np.diff(times)
-    result: np.ndarray = (spans < 0) | (
-        (spans > pause) & (spans > 10 * np.append(spans[1:2].sum(), spans[:-1]))
-    )
+    before = np.append(spans[1:2].sum(), spans[:-1])
+    result: np.ndarray = (spans < 0) | ((spans > pause) & (spans > 10 * before))
     return result

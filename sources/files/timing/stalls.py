@@ -12,7 +12,10 @@ from sources.log import log
 _LEAST_WAIT, _LEAST_GAIN = 1.5, 0.02
 """In steps: of a stall, and of each row that catches up."""
 _UNPAID = 0.25
-"""Of a wait: the most that may be put down to lost rows. More is a pause before a faster stretch."""
+"""Of a wait: the most that may be put down to lost rows. More is a pause before a faster stretch.
+
+Where the rows end first, it is the least that must have been made up for.
+"""
 _AROUND = 512
 """Rows on each side of a stall that show the usual step and its jitter."""
 
@@ -60,15 +63,16 @@ class Stalls:
             around = np.r_[0, excess[max(first - _AROUND, 0) : first], excess[end + 1 : end + _AROUND]]
             jitter, wait = 1.5 * np.median(np.abs(around)), excess[first : end + 1].max()
             unpaid = (excess[first : end + 1] - around[np.abs(around) < 0.7].mean()).sum()
-            if end - first < NEIGHBOURS // 2 or unpaid < -1 - 2 * jitter - 0.002 * (end - first):
+            doubt = 0.5 + jitter * (1 + 2 * (end - first) / _AROUND)
+            if end - first < NEIGHBOURS // 2 or unpaid < -2 * doubt:
                 continue
             self.suspected = True
             if wait < 8 * jitter:
                 continue
-            if unpaid > 0.5 + jitter:
+            if unpaid > doubt:
                 self._unpaid_near = times[first]
-            if unpaid < 0.5 + jitter and not unfinished:
+            if unpaid < doubt and not unfinished:
                 times[first - 1 : end + 1] = np.linspace(times[first - 1], times[end], end - first + 2)
-            elif unpaid < 0.5 + jitter + _UNPAID * wait:
+            elif unpaid < doubt + wait * (1 - _UNPAID if unfinished else _UNPAID):
                 times[first : None if unfinished else end] = np.nan
         return times

@@ -30,6 +30,11 @@ class Segment(NamedTuple):
         return self.start_ns if self.start_ns > 365 * 86_400 * 10**9 else None
 
 
+def rate_of(interval_s: float) -> float:
+    """Without the last digits that a division gets wrong."""
+    return float(f"{1 / interval_s:.12g}")
+
+
 def rounding(number: str) -> float:
     """The share by which it may be off: half of its last digit."""
     return 0.5 / int("".join(map(str, Decimal(number).as_tuple().digits)))
@@ -37,7 +42,7 @@ def rounding(number: str) -> float:
 
 def rounded_rate(interval: str, unit_s: float) -> tuple[float, float]:
     """And its margin. If just one whole rate rounds so, as 1024 Hz does to 0.000977, that is meant."""
-    rate_hz, margin = float(f"{1 / (float(interval) * unit_s):.12g}"), rounding(interval)
+    rate_hz, margin = rate_of(float(interval) * unit_s), rounding(interval)
     low, high = math.ceil(rate_hz / (1 + margin) - 1e-6), math.floor(rate_hz / (1 - margin) + 1e-6)
     if low == high:
         return float(low), 0.0
