@@ -47,6 +47,7 @@ class ColumnSource(Source):
 
     _axis: TimeAxis | None
     _segments: Sequence[stated_clock.Segment] = ()
+    _lacks_rows = False
 
     @abstractmethod
     def _rows(self, start: int) -> Iterator[tuple[int, Rows]]:
@@ -108,6 +109,7 @@ class ColumnSource(Source):
         if info.length == head.times.size:
             stretches = axis.stretches([Rows(np.empty((0, info.length)), head.times)])
             info.length = sum(stretch.lost + stretch.values.shape[1] for stretch in stretches)
+            self._lacks_rows = info.length > head.times.size
         else:
             info.length, info.estimated_length = None, info.length
         if axis.utc_ns is not None:
@@ -146,7 +148,7 @@ class ColumnSource(Source):
             index += count
 
     def outline(self) -> list[Block] | None:
-        return [] if self._axis or self._segments else None
+        return [] if self._lacks_rows or self._segments else None
 
     def _samples(self, values: np.ndarray) -> np.ndarray:
         """A real stream has no IQ channel picked, so the loss of their Q does not matter."""
