@@ -15,16 +15,7 @@ def counts(criterion):
     return tally(range(150 if criterion == "auto" else 40), criterion, longest=2048)
 
 
-@pytest.mark.parametrize(
-    "lengths",
-    [
-        pytest.param(
-            range(16, 64), marks=pytest.mark.xfail(strict=True, reason="so short a spectrum has no bands")
-        ),
-        range(64, 2049),
-    ],
-    ids=str,
-)
+@pytest.mark.parametrize("lengths", [range(16, 64), range(64, 2049)], ids=str)
 def test_every_line_that_a_plain_fft_shows_is_a_tone_or_in_a_band(lengths):
     drawn = (mixture(seed, longest=2048) for seed in range(150))
     judged = [judge(each, "auto") for each in drawn if len(each.samples) in lengths]

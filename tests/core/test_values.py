@@ -122,14 +122,14 @@ def test_a_noiseless_tone_is_one_tone(dtype, n):
 
 @either
 @pytest.mark.parametrize("bad", [np.inf, -np.inf])
-def test_a_bad_sample_spoils_only_the_windows_that_hold_it(real, bad):
+def test_an_infinite_sample_is_a_missing_one(real, bad):
     samples = tone(4096, 700.3, real=real) + noise(4096, 0.1, real)
     samples[2000] = bad
     results = run(samples)
     holds = (results.start_sample <= 2000) & (results.start_sample + 256 > 2000)
-    assert (results.flagged("bad_samples") == holds).all()
+    assert (results.flagged("missing_samples") == holds).all()
     for orders in (results.order, results.q1, results.wmdl):
-        assert (orders == np.where(holds, -1, 1)).all()
+        assert (orders == 1).all()
     assert len(set(results.tones["track"])) == 1
 
 

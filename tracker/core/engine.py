@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.core import loop
+from tracker.core.clusters.joint import new_joint
 from tracker.core.families.follow import new_finder
 from tracker.core.fourier import hann
 from tracker.core.loading import HUGE
@@ -80,6 +81,7 @@ class Engine:
         self._channel = loop.Channel(
             window=frame,
             detector=detector,
+            joint=new_joint(detector),
             ladder=new_ladder(frame, max_order, full_ladder),
             report=self._report,
             published=published,

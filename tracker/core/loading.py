@@ -13,15 +13,15 @@ from tracker.results import columns
 
 _LEAST, HUGE = 1e-140, 1e140
 """Energies whose squares can still be held."""
-_ROUNDING, _MEAN_ROUNDING = 1e-13, 4e-15
-"""Shares of the energy that cover the rounding of single-precision samples."""
+_ROUNDING = 4e-15
+"""The share of the energy that covers the rounding of single-precision samples."""
 
 
 @kernel
 def _zero_missing(window: Window) -> None:
     re, im, present = window.re, window.im, window.present
     for i in range(window.n):
-        present[i] = not (math.isnan(re[i]) or math.isnan(im[i]))
+        present[i] = math.isfinite(re[i]) and math.isfinite(im[i])
         if not present[i]:
             re[i] = im[i] = 0.0
             window.missing += 1
@@ -47,11 +47,11 @@ def _remove_mean(window: Window) -> None:
 
 @kernel
 def load(window: Window, samples: Floats, clip_level: float) -> int:
-    """Split the samples into parts, with 0 for NaN. Return the flags that they earn."""
+    """Split the samples into parts, with 0 for NaN and infinity. Return the flags that they earn."""
     re, im, clipped, unknown = window.re, window.im, 0, 0
     for i in range(len(samples)):
-        clipped += abs(samples[i]) >= clip_level
-        unknown += math.isnan(samples[i])
+        clipped += clip_level <= abs(samples[i]) < np.inf
+        unknown += not abs(samples[i]) < np.inf
     if window.real:
         for i in range(window.n):
             re[i] = samples[i]
@@ -66,8 +66,8 @@ def load(window: Window, samples: Floats, clip_level: float) -> int:
         _remove_mean(window)
         window.peak = min(window.peak, _greatest_size(window))
     window.energy = sum_of_squares(re, im)
-    window.least_energy = max(_ROUNDING * window.energy + _MEAN_ROUNDING * window.n * window.mean**2, _LEAST)
-    flags = columns.CLIPPED if clipped and clip_level < np.inf else 0
+    window.least_energy = max(_ROUNDING * (window.energy + window.n * window.mean**2), _LEAST)
+    flags = columns.CLIPPED if clipped else 0
     if window.missing > MOST_MISSING * window.n or not window.energy < HUGE:
         return flags | columns.BAD_SAMPLES
     return flags | (columns.MISSING_SAMPLES if window.missing else 0)

@@ -6,6 +6,8 @@ from typing import Annotated
 import numpy as np
 
 from tracker.core.arithmetic import fill
+from tracker.core.clusters.joint import Joint
+from tracker.core.clusters.schedule import forget_bands
 from tracker.core.families.follow import Finder, find_families, reset_finder
 from tracker.core.families.motion import predict_family
 from tracker.core.jit.compile import entry, kernel
@@ -51,6 +53,7 @@ _OFF_ZERO = 1e-9
 class Channel(State):
     window: Window
     detector: Detector
+    joint: Joint
     ladder: Ladder
     report: Report
     published: Tracks
@@ -103,7 +106,7 @@ def _offset(fit: Fit) -> float:
 @kernel
 def _analyse(channel: Channel, row: WindowRow) -> None:
     window, detector, ladder, report = channel.window, channel.detector, channel.ladder, channel.report
-    detect(detector, row.window_index, is_on_air(channel.signals.bursts))
+    detect(detector, channel.joint, row.window_index, is_on_air(channel.signals.bursts))
     fit = detector.fit
     searched = window.work
     ladder.fitted = ladder.full or (window.n <= SHORT_WINDOW and is_white(detector.floor))
@@ -188,6 +191,7 @@ def _reset(channel: Channel, ids: bool) -> None:
     channel.published.count = detector.tracks.count = 0
     channel.last_time_s = np.nan
     reset_detector(detector)
+    forget_bands(channel.joint.schedule)
     reset_finder(channel.finder)
     if ids:
         channel.published.next_id = detector.tracks.next_id = channel.signals.ledger.next_id = 0

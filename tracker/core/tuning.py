@@ -6,6 +6,8 @@ Names in backticks are the scenes and recordings of docs/accuracy.md.
 
 TINY = 1e-300
 """Keeps a quotient or a logarithm finite."""
+TIE = 1e-3
+"""Costs this close in nats, or powers in ratio, are equal. Else rounding, and so the gain, would decide."""
 
 # The price of a line
 
@@ -16,10 +18,10 @@ NEIGHBOUR_PRICE, NEIGHBOUR_BINS = 9.6, 6.0
 for a spacing of a few bins; 1.3 more keeps a hump of noise from passing for a cluster."""
 SPLIT_BINS = 1.2
 """Lines this close share a lobe."""
-SIDEBAND_PRICE, SIDEBAND_RATIO = 8.0, 30.0
-"""For a line with 1 / 30 of the power of a carrier that it hugs with others. `wander` needs it."""
-CARRIER_RATIO, CARRIER_BINS = 1e4, 20.0
-"""A line 40 dB under a bent carrier, and this near, pays the same: `mains` has such sidebands at 12 bins."""
+SIDEBAND_PRICE, CARRIER_RATIO, CARRIER_BINS = 8.0, 1e4, 20.0
+"""For a line 40 dB under a bent carrier, and this near: `mains` has such sidebands at 12 bins."""
+MOST_SWING = 0.3
+"""Of level or phase, for a modulated carrier to be one tone. The tests of IEEE C37.118.1 have 0.1."""
 SKIRT_RISE = 2.0
 """A carrier has a skirt if the noise under it is this far over that beside it."""
 MISFIT_PRICE = 4.0
@@ -34,7 +36,8 @@ RETURNING_PRICE = 4.0
 FORBIDDEN = 1e9
 """The price of what cannot be. It is finite, so that two costs that both hold it can be compared."""
 MOST_HEIGHT = 1.5
-"""Over the window's peak. A square wave's fundamental has 1.27, and a quarter-bin pair in antiphase 1.3."""
+"""Over the window's peak. A square wave's fundamental has 1.27, and a quarter-bin pair in antiphase 1.3.
+A mode may have twice that, as two a bin apart that are struck in antiphase do."""
 TWIN_HEIGHT, FAINT_TWIN = 1.8, 0.1
 """The same over the peak of their own sum, for twins too faint for the window's peak to bound them."""
 SHORTEST_BURST = 6
@@ -78,6 +81,9 @@ CANDIDATE = 0.7
 """The share of the threshold at which a peak is tried, since the grid misses up to a fifth of it."""
 HIDDEN = 40.0
 """A peak this far over the valleys is tried whatever the floor. Fainter ones lose to a band in any case."""
+PLAIN_PEAK, PLAIN_SHARE, PLAIN_RANGE = 56.0, 0.1, 1e-12
+"""A Hann peak 17.5 dB over both its sides is a line, if the fit leaves this share of it, and it has this
+share of the energy: a transform in single precision has spurs of its own."""
 SIDELOBE = 0.4
 """1 / pi^2, and 6 dB for a line that is not yet at its best."""
 WIDE_PEAK = 2.2
@@ -91,8 +97,8 @@ HOPELESS = 2.0
 """A line of less significance goes at once: noise gives a fitted line about 1.5."""
 RECALL = 3.5
 """The energy over the noise at which a faint line is worth fitting, a little under its lowest price."""
-UNSHARED = 0.9
-"""A line that has this share of its energy to itself has no twin to cancel."""
+UNSHARED, TWINNED = 0.9, 0.5
+"""A line with the first share of its energy to itself has no twin. Under the second, one is in its lobe."""
 BEYOND_DOUBT = 200.0
 """A lone line this far over its noise is cheaper than any band: 8 ln(1 + 200 / 8) = 26 against about 18."""
 NEAR_BINS, CLUSTER_BINS = 5.0, 1.7
@@ -128,6 +134,31 @@ GATE_LEEWAY = 0.03
 LOOKS, GROWING_ROUNDS, PRUNING_ROUNDS = 4, 10, 20
 """Bounds on the loops. A round of growth reaches at least 20 dB deeper."""
 
+# Joint fits
+#
+# "Measured" means on short records, clusters of modes and humps of noise: `crowds` in docs/accuracy.md.
+
+JOINT_BINS, WHOLE_BINS = 48, 128
+"""The band, which has room for 16 lines; unless the whole spectrum has no more bins than the second."""
+RANK_GAP = 2.5
+"""Between the singular values of lines and the next. Those of noise lie within 1.5 of each other."""
+FALLING_SHARE = 0.75
+"""Of a band's poles, for them to be tried as modes. Half of those of a hump fall."""
+FREQ_DOUBT, TERM_RANGE = 0.3, 5.0
+"""The most that a frequency is taken to be in doubt, and the prior range of a term: a decay of 10 nepers."""
+SHAPE_PRICE = 5.0
+"""For lines that are not all steady. At 7, a lone decay in 51 samples at 10 dB is a pair in 6 % of trials."""
+JOINT_DISCOUNT = 4.5
+"""Off `known_threshold`, to give the lead that new lines need. It keeps the false alarms (measured)."""
+PATIENCE = 5.0
+"""Lines are added until the cost is this far over its least, and removed until it is twice as far."""
+HUMP_PRICE, HUMP_POLES, NARROWEST_HUMP = 10.0, 8.0, 2.0
+"""For its place, width, height and steepness. A narrower one would imitate a line."""
+FIRST_WAIT, WAIT_GROWTH, MOST_WAIT, NEW_CONTRAST = 1.5, 4.0, 256.0, 10.0
+"""A band must outlast an onset. Each fit then multiplies its wait, until it stands this much higher."""
+JOINT_WORK, LEAN_JOINT_WORK = 20000.0, 3000.0
+"""Where the walks stop, with savings and without. Steady lines from good poles take under 1,000."""
+
 # The work of a window
 
 FFT_WORK, SURVEY_WORK, BANDS_WORK = 26, 12, 24
@@ -149,12 +180,8 @@ MOST_SAVED = 12000.0
 """What quiet windows may save for a hard one, and what the first has. A hammer test takes 6,000."""
 SLIGHT_SHARE = 0.1
 """A line is slight if it holds under this share of the noise that the level about it was measured from."""
-CONTRAST = 10.0
-"""Without work to spare, a peak in a band is tried only this far over its shoulders. A steady line is 200
-times over them. On the field recordings, a bar of 5 costs more and finds about as many."""
 DRIFT_SHARE, DRIFT_PROOF = 0.01, 10.0
-"""And a line is let drift if that explains this share of it, as half a bin a window does, and so much noise.
-That finds 0.91 of the plain peaks of the FT8 recording, against 0.87."""
+"""A line is let drift if that explains this share of it, as half a bin a window does, and so much noise."""
 UNVEILING = 4.0
 """A round that cuts the residual so many times always earns another: its lines may have hidden others."""
 BURST_SHARE = 0.5

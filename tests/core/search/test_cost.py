@@ -16,6 +16,8 @@ SETS = {
     "faint half-bin pair": [Term(20.3, 0.5), Term(20.8, 0.3j)],
     "unresolved pair": [Term(20.3, 4), Term(20.4, 2j)],
     "sidebands": [Term(20.3, 30), Term(19.2, 2), Term(21.7, 1)],
+    "a carrier and its modulation": [Term(20.3, 30), Term(19.5, 1.5), Term(21.1, 1.5)],
+    "too close": [Term(20.3, 4), Term(20.36, 3)],
     "drift": [Term(20.3, 3, phase=(2.5,))],
     "under a drifting carrier": [Term(20.3, 200, phase=(0.5,)), Term(32.0, 1)],
     "decays": [Term(20.3, 3, envelope=(-0.8,)), Term(-30.0, 0.5, envelope=(-3.0,))],

@@ -5,6 +5,7 @@ import pytest
 from scipy.signal import butter, lfilter, sosfilt
 
 from tests.core.runs import noise, run, tone
+from tools.scenes import catalogue
 from tracker import fit
 
 
@@ -62,3 +63,26 @@ def test_a_comb_that_fills_the_band_is_found_when_it_starts(real):
     comb = sum(tone(20 * n, 20 * each, 10, rng.uniform(-3, 3), real=real) for each in bins)
     results = run(np.r_[np.zeros(20 * n), comb] + noise(40 * n, real=real), n, hop=n)
     assert np.mean(results.order[20:] == len(bins)) >= 0.9
+
+
+def test_a_spur_135_db_down_is_found_in_24_bits():
+    n, height = 8192, 0.9 * 2**23
+    wave = tone(n, 700.3, height, real=True) + tone(n, 2900.8, height * 10 ** (-135 / 20), real=True)
+    tones = fit(np.round(wave + noise(n, 0.5, True))).tones
+    assert [20 * np.log10(found.amplitude / height) for found in tones] == pytest.approx([0, -135], abs=1)
+
+
+def test_a_plain_peak_is_reported_where_the_floor_has_learned_loud_noise():
+    n, t = 512, np.arange(60 * 512)
+    band = sosfilt(butter(4, [0.39, 0.41], "band", output="sos"), noise(t.size, 300, True))
+    results = run(np.where(t < 30 * n, band, np.cos(0.4 * np.pi * t)) + noise(t.size, 0.3, True, 1), n)
+    found = results.tone_window[abs(results.tones["freq_hz"] - 0.2) < 1 / n]
+    assert set(range(60, len(results))) <= set(found)
+
+
+@pytest.mark.parametrize("gain", [3, 0.07])
+def test_the_gain_changes_no_order_of_a_busy_signal(gain):
+    samples = (
+        catalogue.draw("fsk", 0, 1024, 80 * 1024)[0] + 9 * catalogue.draw("rolloff", 0, 1024, 80 * 1024)[0]
+    )
+    assert np.mean(run(samples, 1024).order == run(gain * samples, 1024).order) > 0.97

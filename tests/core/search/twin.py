@@ -69,11 +69,28 @@ def lines_of(terms, n):
 # The cost
 
 
-def is_impossible(line, stronger, peak):
-    """Too short to have a frequency, too high for the samples, or wide and under stronger lines' skirts."""
-    height = abs(line.term.amp) * np.exp(abs(sum(line.term.envelope)))
-    if line.spread * line.n**2 < tuning.SHORTEST_BURST**2 or height > tuning.MOST_HEIGHT * peak:
+def is_modulated(carrier, lines):
+    """Whether three or more lines in its lobe add up to nearly one steady line."""
+    lobe = [line.term for line in lines if line.bins_from(carrier.term.freq) < tuning.CLUSTER_BINS]
+    u = np.linspace(-1, 1, 5)
+    z = sum(term.amp * np.exp(1j * np.pi * (term.freq - carrier.term.freq) * u) for term in lobe)
+    steady = z[2] * np.exp(0.5j * np.angle(z[-1] / z[0]) * u)
+    return len(lobe) > 2 and abs(z - steady).max() < tuning.MOST_SWING * abs(z[2])
+
+
+def is_banned(line, stronger, lines, peak):
+    """Too short to have a frequency, too high for the samples, or a mere change to a stronger line."""
+    decay = sum(line.term.envelope)
+    height, most = abs(line.term.amp) * np.exp(abs(decay)), tuning.MOST_HEIGHT * (1 + np.clip(-decay, 0, 1))
+    if line.spread * line.n**2 < tuning.SHORTEST_BURST**2 or height > most * peak:
         return True
+    for other in stronger:
+        apart = line.bins_from(other.term.freq)
+        widths = max(abs(decay), abs(sum(other.term.envelope))) / np.pi * bool(line.term.envelope)
+        if apart < max(tuning.LEAST_SPACING, widths):
+            return True
+        if apart < tuning.CLUSTER_BINS and is_modulated(other, lines):
+            return True
     skirts = 0.0
     for other in stronger:
         if other.term.phase or other.term.envelope:
@@ -98,7 +115,7 @@ def shape_price(line, noise):
 
 def line_price(line, lines, peak, noise, misfit, coloured):
     stronger = [other for other in lines if other.energy > line.energy]
-    if is_impossible(line, stronger, peak):
+    if is_banned(line, stronger, lines, peak):
         return tuning.FORBIDDEN
     anywhere = threshold(line.n)
     rumble = coloured * tuning.RUMBLE_PRICE * max(1 - abs(line.term.freq) / tuning.RUMBLE_BINS, 0)
@@ -119,14 +136,6 @@ def line_price(line, lines, peak, noise, misfit, coloured):
             place, energy = min(anywhere, tuning.NEIGHBOUR_PRICE), line.energy
         if apart < tuning.CLUSTER_BINS + other.half_width:
             surcharges.append(tuning.MISFIT_PRICE * misfit)
-        faint = abs(other.term.amp) ** 2 > tuning.SIDEBAND_RATIO * abs(line.term.amp) ** 2
-        flanked = any(
-            third.energy < other.energy and third.bins_from(other.term.freq) < tuning.CLUSTER_BINS
-            for third in lines
-            if third is not line
-        )
-        if apart < tuning.CLUSTER_BINS + 1 and faint and flanked:
-            surcharges.append(tuning.SIDEBAND_PRICE)
     price = max(anywhere, place + 1.5 * np.log(energy / noise / tuning.OCCAM_ENERGY))
     return price + rumble + max(surcharges) + shape_price(line, noise)
 

@@ -28,6 +28,7 @@ from tracker.core.tuning import (
     SKIRT_DISCOUNT,
     SLOPE_PRICE,
     SURPRISE,
+    TIE,
     TINY,
 )
 
@@ -285,17 +286,17 @@ def divide(bands: Bands, cells: int, cell_dof: float, averaged: bool) -> float:
         _cost_sloped(bands, kind, steps, cell_dof)
     on_floor, in_band, entry = bands.on_floor, bands.in_band, 0.0 if averaged else ENTRY_PRICE
     _find_least_costs(bands, steps, cell_dof, entry)
-    stop, is_band, most = steps, in_band[steps] < on_floor[steps], 0.0
+    stop, is_band, most = steps, in_band[steps] < on_floor[steps] - TIE, 0.0
     while stop:
         kind, least = 0 if is_band else -1, np.inf
         for other in range(kinds if is_band else 0):
             cost = _band_cost(bands, other, stop)
-            kind, least = (other, cost) if cost < least else (kind, least)
+            kind, least = (other, cost) if cost < least - TIE else (kind, least)
         start = stop - (_LENGTHS[kind] if is_band else 1)
-        while not is_band and start and on_floor[start] <= in_band[start] + BAND_PRICE:
+        while not is_band and start and on_floor[start] < in_band[start] + BAND_PRICE + TIE:
             start -= 1
         room = _mark_run(bands, start, stop, cells if stop == steps else STEP * stop, kind)
-        if room > most:
+        if room > most + TIE:
             most, bands.commonest = room, bands.level[start + stop]
-        stop, is_band = start, not is_band or in_band[start] < on_floor[start] + entry
+        stop, is_band = start, not is_band or in_band[start] < on_floor[start] + entry - TIE
     return min(in_band[steps], on_floor[steps])

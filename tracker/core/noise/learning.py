@@ -13,7 +13,6 @@ from tracker.core.tuning import (
     ADOPTED,
     AVERAGE_DOF,
     FLOOR_MEMORY,
-    NARROWEST_BAND,
     OPENING_BIAS,
     SMOOTH_EVERY,
 )
@@ -90,18 +89,15 @@ def _smooth(floor: Floor) -> None:
 
 
 @kernel
-def learn(floor: Floor, novelty: float, index: int, hurried: bool) -> None:
+def learn(floor: Floor, novelty: float, index: int) -> None:
     """Add the surveyed window to the shape. `novelty` is 1 unless it overlaps the last one."""
     bands, average, seen, shape = floor.bands, floor.average, floor.seen, floor.shape
     levels, is_band, last_noise, level = bands.level, bands.is_band, floor.last_noise, floor.level
-    # After a hurried search, a narrow band may well be a line that was missed, and that it would then hide.
-    dof, narrowest = bands.dof, NARROWEST_BAND if hurried else 0.0
     adopted, floor.had_bands = 0, floor.surprised
     for cell in range(floor.cells if floor.surprised else 0):
         rise, before = levels[cell], seen[cell]
         last_noise[cell] = level * shape[cell] * rise
         adopt = (is_band[cell] != 0) & ((before == 0.0) | (rise > ADOPTED) | (rise < 1.0 / ADOPTED))
-        adopt &= (rise < 1.0) | (dof[cell] > narrowest)
         shape[cell] *= rise if adopt else 1.0
         seen[cell] = 0.0 if adopt else before
         adopted += adopt

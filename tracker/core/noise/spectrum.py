@@ -24,7 +24,7 @@ from tracker.core.tuning import (
     SWEEP_SPAN,
 )
 
-_BLOCK = 32
+BLOCK = 32
 """Points that are passed over together if none is high."""
 
 
@@ -204,7 +204,7 @@ def next_peak(spectrum: Spectrum, point: int, least: float) -> int:
     """The first peak from a point on that is higher than `least`; or `points`, if there is none."""
     power, points = spectrum.power[1:], spectrum.points
     while point < points:
-        stop = min(point + _BLOCK, points)
+        stop = min(point + BLOCK, points)
         for at in range(point, stop if count_above(power[point:stop], least) else 0):
             if power[at] > least and is_peak(spectrum, at):
                 return at
@@ -216,7 +216,7 @@ def next_peak(spectrum: Spectrum, point: int, least: float) -> int:
 def strongest(spectrum: Spectrum, centre: float, reach: float, ceiling: float) -> tuple[float, float]:
     """Frequency and power of the highest peak under `ceiling` within `reach` bins of `centre`; or power 0."""
     power, best_freq, best = spectrum.power[1:], centre, 0.0
-    if reach < _BLOCK < spectrum.window.n // 4:
+    if reach < BLOCK < spectrum.window.n // 4:
         middle, steps = int(np.rint(centre * spectrum.per_bin)), int(reach * spectrum.per_bin) + 1
         for unwrapped in range(middle - steps, middle + steps + 1):
             point = wrap_point(spectrum, unwrapped)

@@ -1,7 +1,7 @@
-"""The noise under a cluster of lines that are not yet fitted, from the valleys of a Hann spectrum.
+"""A Hann spectrum of the samples, and the noise in its valleys. Neither depends on the fit, or on the past.
 
-Such a cluster lifts the floor about it, and would never stand out of that. This estimate is a rank opening:
-it follows slopes and wide plateaus, and passes under anything narrower.
+A cluster of lines that are not yet fitted lifts the floor about it, and would never stand out of that. This
+estimate is a rank opening: it follows slopes and wide plateaus, and passes under anything narrower.
 """
 
 import numpy as np
@@ -11,8 +11,12 @@ from tracker.core.fourier import Fourier, hann, new_fourier, run_fourier, write_
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats, Floats2D, State
 from tracker.core.noise.floor import Floor
+from tracker.core.noise.spectrum import wrap_point
 from tracker.core.solver.model import Fit
-from tracker.core.tuning import FFT_WORK, VALLEY_CELLS, VALLEY_DEPTH, VALLEY_RANK, VALLEY_REACH
+from tracker.core.tuning import VALLEY_CELLS, VALLEY_DEPTH, VALLEY_RANK, VALLEY_REACH
+
+MARGIN = 16
+"""Points: 8 bins."""
 
 
 class Valleys(State):
@@ -20,7 +24,12 @@ class Valleys(State):
     hann: Floats
     """Scaled so that the power of noise is the same as without it."""
     fourier: Fourier
+    measured: bool
+    """In the present window."""
     power: Floats
+    """At the points of the floor's spectrum, with `MARGIN` more at either end."""
+    sides: Floats
+    """Scratch space of the same length."""
     minima: Floats
     """The least power in each block of cells, with `VALLEY_REACH` more at either end."""
     lowest: Floats2D
@@ -30,14 +39,15 @@ class Valleys(State):
 
 
 def new_valleys(floor: Floor) -> Valleys:
-    window, size = floor.spectrum.window, floor.spectrum.fourier.size // 2
+    window, size = floor.spectrum.window, floor.spectrum.fourier.size
     taper = hann(window.n)
     blocks = max(1, floor.cells // VALLEY_CELLS)
     return Valleys(
         floor=floor,
         hann=taper * np.sqrt((1 + window.real) / (taper @ taper)),
         fourier=new_fourier(size, window.real),
-        power=np.zeros(floor.cells),
+        power=np.zeros(floor.spectrum.points + 2 * MARGIN),
+        sides=np.zeros(floor.spectrum.points + 2 * MARGIN),
         minima=np.zeros(blocks + 2 * VALLEY_REACH),
         lowest=np.zeros((VALLEY_RANK, blocks)),
         noise=np.zeros(blocks),
@@ -59,19 +69,25 @@ def _pad(valleys: Valleys, values: Floats) -> None:
 
 @kernel
 def measure_valleys(valleys: Valleys, fit: Fit) -> None:
-    minima, lowest, power, taper = valleys.minima, valleys.lowest, valleys.power, valleys.hann
+    """Once a window. The fit says which samples have no weight."""
+    if valleys.measured:
+        return
+    window, spectrum, valleys.measured = fit.window, valleys.floor.spectrum, True
+    minima, lowest, power, taper = valleys.minima, valleys.lowest, valleys.power[MARGIN:-MARGIN], valleys.hann
     if fit.kept < 1.0:
         taper, weight = fit.window.scratch_re, fit.weight
         for i in range(len(taper)):
             taper[i] = valleys.hann[i] * (weight[i] != 0.0)
-    run_fourier(valleys.fourier, fit.re, fit.im, taper, fit.rss + fit.window.least_energy)
+    run_fourier(valleys.fourier, window.re, window.im, taper, window.energy)
     write_powers(valleys.fourier, 0, 1.0, power)
-    fit.window.work += FFT_WORK
+    for edge in range(-MARGIN, MARGIN):
+        point = edge if edge < 0 else len(power) + edge
+        valleys.power[MARGIN + point] = power[wrap_point(spectrum, point)]
     blocks = len(valleys.noise)
     for block in range(blocks):
         least = np.inf
         for i in range(VALLEY_CELLS):
-            least = min(least, power[min(block * VALLEY_CELLS + i, len(power) - 1)])
+            least = min(least, power[min(2 * (block * VALLEY_CELLS + i), len(power) - 1)])
         minima[VALLEY_REACH + block] = least
     _pad(valleys, minima)
     for rank in range(VALLEY_RANK):

@@ -21,6 +21,7 @@ from tracker.core.tuning import (
     QUIET_PART,
     SHORTEST_BURST,
     STRIKE,
+    TIE,
     TIME_PARTS,
     TONAL_EVIDENCE,
 )
@@ -53,6 +54,12 @@ def untaper(fit: Fit) -> None:
         weight[i] = weight[i] > 0.0
     fit.tapered = False
     _reweigh(fit)
+
+
+@kernel
+def leak_of_gaps(fit: Fit) -> float:
+    """The share of a line's power that the samples of no weight can leak to any frequency."""
+    return (2.0 * (1.0 - fit.kept)) ** 2
 
 
 @kernel
@@ -183,7 +190,9 @@ def blank_clicks(fit: Fit) -> bool:
         ):
             fill(power[start:stop], np.inf)
             blanked += stop - start
-        elif greatest(power[start:stop]) == loudest:  # the lesser runs are then most likely its tail
+        elif (
+            greatest(power[start:stop]) > (1.0 - TIE) * loudest
+        ):  # the lesser runs are then most likely its tail
             return False
         start, stop = _next_run(power, limit, stop)
     if not 0 < blanked <= MOST_BLANKED * n - fit.blanked:

@@ -44,7 +44,7 @@ def open_account(detector: Detector, index: int, on_air: bool) -> bool:
     detector.saved_work -= detector.put_by
     detector.on_loan = probe_due and detector.saved_work < PROBE_WORK
     detector.saved_work = max(detector.saved_work, PROBE_WORK * probe_due)
-    detector.hurried = detector.saved_work <= 0.0
+    detector.hurried, detector.well_off = detector.saved_work <= 0.0, detector.saved_work > 0.5 * MOST_SAVED
     return probe_due
 
 
@@ -60,8 +60,8 @@ def _has_news(tracks: Tracks) -> bool:
 
 
 @kernel
-def close_account(detector: Detector) -> bool:
-    """Keep what the window has left. False if that is nothing.
+def close_account(detector: Detector) -> None:
+    """Keep what the window has left.
 
     A probe that overspends doubles the wait for the next, until the stream is plain again or has a new tone.
     """
@@ -71,7 +71,6 @@ def close_account(detector: Detector) -> bool:
         detector.failed_probes = 0
     elif detector.on_loan:
         detector.failed_probes = min(detector.failed_probes + 1, MOST_DOUBLINGS)
-    return left > 0.0
 
 
 @kernel

@@ -13,9 +13,6 @@ beside a stronger line or where a track expects it. The threshold keeps the prom
 import math
 from typing import Any
 
-import numpy as np
-
-from tracker.core.arithmetic import norm
 from tracker.core.jit.compile import kernel
 from tracker.core.noise.bands import STEP, divide
 from tracker.core.noise.floor import (
@@ -32,12 +29,13 @@ from tracker.core.noise.floor import (
     wrap_cell,
 )
 from tracker.core.noise.spectrum import Spectrum
+from tracker.core.search.bans import is_allowed
 from tracker.core.search.detector import Detector
 from tracker.core.search.priors import is_as_expected, is_where_expected
-from tracker.core.solver.extent import energy_alone, is_too_high, is_trend, loudness
+from tracker.core.solver.extent import energy_alone, loudness
 from tracker.core.solver.gate import edge_price
 from tracker.core.solver.gram import half_width
-from tracker.core.solver.model import Fit, Line, Window, distance, is_confined, is_steady
+from tracker.core.solver.model import Fit, Line, distance, is_confined
 from tracker.core.tracks.evidence import is_intermittent
 from tracker.core.tuning import (
     BAND_DOF,
@@ -50,7 +48,6 @@ from tracker.core.tuning import (
     DEPTH_PRICE,
     EXPECTED_PRICE,
     FADE_PRICE,
-    FAINT_TWIN,
     FIRST_TERM_PRICE,
     FORBIDDEN,
     GATE_PRICE,
@@ -64,16 +61,10 @@ from tracker.core.tuning import (
     RETURNING_PRICE,
     RUMBLE_BINS,
     RUMBLE_PRICE,
-    SAME_MODE,
-    SHORTEST_BURST,
     SIDEBAND_PRICE,
-    SIDEBAND_RATIO,
     SKIRT_RISE,
-    STEEPEST_DECAY,
     STEEPNESS_PRICE,
     TINY,
-    TWIN_HEIGHT,
-    WIDE_LINE,
 )
 
 _MEAN_SQUARE: Any = (1.0, 1 / 3, 4 / 45, 4 / 175, 64 / 11025)
@@ -124,51 +115,9 @@ def shape_price(detector: Detector, line: Line, noise: float) -> float:
 
 
 @kernel
-def _cancel(line: Line, twin: Line, apart: float) -> bool:
-    """Whether steady twins stand far higher than their sum ever does."""
-    most = abs(line.amp + twin.amp) + abs(line.amp - twin.amp) * math.sin(0.5 * np.pi * apart)
-    return is_steady(line) and is_steady(twin) and abs(twin.amp) > TWIN_HEIGHT * most
-
-
-@kernel
-def _is_flanked(fit: Fit, k: int, carrier: Line) -> bool:
-    """Whether line k would be one of several changes to a far stronger one."""
-    for other in range(fit.count):
-        line = fit.lines[other]
-        near = distance(fit.window, line.freq, carrier.freq) < CLUSTER_BINS and not line.dissolved
-        if near and other != k and line.energy < carrier.energy and not line.nuisance:
-            return True
-    return carrier.phase_degree > 2 or carrier.envelope_degree > 1
-
-
-@kernel
 def wanders(line: Line) -> bool:
     """Whether its phase bends, or it has a skirt where that was not fitted."""
     return line.phase_degree > 1 or line.floor > SKIRT_RISE * line.clear_floor > 0.0
-
-
-@kernel
-def is_impossible(window: Window, line: Line) -> bool:
-    """Whether it is too short to have a frequency, or higher than the samples can hold."""
-    too_short = line.spread * window.n**2 < SHORTEST_BURST**2 or abs(line.terms[1].real) >= STEEPEST_DECAY
-    if line.segments and not line.envelope_degree:  # under the taper's edge, samples count for little
-        too_short |= line.mass * window.n < SHORTEST_BURST
-    return not line.nuisance and (too_short or (is_too_high(window, line) and not is_trend(window, line)))
-
-
-@kernel
-def is_in_skirts(fit: Fit, freq: float, power: float, energy: float) -> bool:
-    """Whether a wide peak lies under the Lorentzians of the changing lines that have more than `energy`.
-
-    A real mode is no exact exponential, and further poles there would only trim it.
-    """
-    skirts = 0.0
-    for k in range(fit.count):
-        line = fit.lines[k]
-        if line.energy > energy and not (is_steady(line) or line.dissolved):
-            width, apart = half_width(line) + 1.0 / np.pi, distance(fit.window, freq, line.freq)
-            skirts += line.energy * width / (np.pi * (width * width + apart * apart))
-    return power < SAME_MODE * skirts
 
 
 @kernel
@@ -177,11 +126,7 @@ def line_price(detector: Detector, fit: Fit, k: int, noise: float, misfit: float
     window, line = fit.window, fit.lines[k]
     if line.nuisance:
         return 0.0, 0.0
-    if is_impossible(window, line):
-        return FORBIDDEN, FORBIDDEN
-    width = half_width(line)
-    is_mode = width > WIDE_LINE and line.envelope_degree + line.segments > 0
-    if is_mode and is_in_skirts(fit, line.freq, line.energy / (1.0 + np.pi * width), line.energy):
+    if not is_allowed(fit, k):
         return FORBIDDEN, FORBIDDEN
     threshold = place = detector.threshold
     if not is_white(detector.floor):
@@ -194,16 +139,12 @@ def line_price(detector: Detector, fit: Fit, k: int, noise: float, misfit: float
         apart = distance(window, line.freq, stronger.freq)
         if apart > COSTED_BINS or stronger.energy <= line.energy or stronger.nuisance or stronger.dissolved:
             continue
-        if apart < 0.5 and abs(stronger.amp) < FAINT_TWIN * window.peak and _cancel(line, stronger, apart):
-            return FORBIDDEN, FORBIDDEN
         if apart < CARRIER_BINS and stronger.energy > CARRIER_RATIO * line.energy:
             sideband |= wanders(stronger)
         if apart < NEIGHBOUR_BINS:
             place, energy = min(place, NEIGHBOUR_PRICE + rumble), line.energy
         if apart < CLUSTER_BINS + half_width(stronger):
-            surcharge = max(surcharge, MISFIT_PRICE * misfit)
-        if apart < CLUSTER_BINS + 1.0 and norm(stronger.amp) > SIDEBAND_RATIO * norm(line.amp):
-            surcharge = max(surcharge, SIDEBAND_PRICE * _is_flanked(fit, k, stronger))
+            surcharge = MISFIT_PRICE * max(misfit, 0.0)
     if sideband:  # what bends a carrier also gives it faint sidebands
         price = threshold = detector.threshold + SIDEBAND_PRICE
     elif is_as_expected(detector, line):

@@ -53,6 +53,8 @@ class Detector(State):
     # The present window.
     hurried: bool
     """It began with no work to spare, so what it must do is not charged."""
+    well_off: bool
+    """It began with enough for moves that seldom pay."""
     on_loan: bool
     """It is a probe that the savings could not pay for."""
     put_by: float
@@ -70,6 +72,9 @@ class Detector(State):
     peak_power: Floats
     peak_width: Floats
     peak_least: Floats
+    plain_freq: Floats
+    plain_count: int
+    """The peaks that stand plainly in the Hann spectrum."""
     crowd: Ints
 
     # The neighbourhood being costed: a stretch of cells, and the explanations on trial.
@@ -92,7 +97,7 @@ def new_detector(window: Window, warm_start: bool) -> Detector:
         **{name: new_fit(window) for name in ("fit", "start", "origin", "best")},
         **{
             name: np.zeros(len(window.gap))
-            for name in ("peak_freq", "peak_power", "peak_width", "peak_least")
+            for name in ("peak_freq", "peak_power", "peak_width", "peak_least", "plain_freq")
         },
         spectrum=spectrum,
         trial_spectrum=new_spectrum(window),

@@ -72,7 +72,7 @@ def _glance(detector: Detector) -> bool:
 
 @kernel
 def _free_plain_drifts(detector: Detector) -> None:
-    """Without a contest, a line that plainly sweeps would be left with a skirt, and be taken for noise."""
+    """A line that plainly sweeps needs no contest. Left steady, it would have a skirt and pass for noise."""
     fit, freed = detector.fit, False
     for k in range(fit.count):
         line = fit.lines[k]
@@ -91,8 +91,7 @@ def look(detector: Detector) -> None:
     for _ in range(LOOKS):
         settle(fit)
         key_as_expected(detector)
-        if not has_work_left(detector):
-            _free_plain_drifts(detector)
+        _free_plain_drifts(detector)
         if detector.surveyed and _glance(detector):
             return
         detector.uneven = is_uneven(fit)

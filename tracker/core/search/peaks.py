@@ -8,7 +8,6 @@ from tracker.core.arithmetic import count_above
 from tracker.core.jit.compile import kernel
 from tracker.core.noise.floor import cell_noise, cell_of, flank_noise, noise_at
 from tracker.core.noise.spectrum import (
-    Spectrum,
     delay_at,
     energy_near,
     is_peak,
@@ -19,12 +18,11 @@ from tracker.core.noise.spectrum import (
     width_at,
 )
 from tracker.core.noise.valleys import measure_valleys, valley_noise
-from tracker.core.noise.weights import strike_at
+from tracker.core.noise.weights import leak_of_gaps, strike_at
+from tracker.core.search.bans import is_in_skirts
 from tracker.core.search.budget import has_work_left
 from tracker.core.search.contest import try_keying
-from tracker.core.search.cost import is_in_skirts
 from tracker.core.search.detector import Detector, usual_noise
-from tracker.core.search.priors import may_be_sideband
 from tracker.core.solver.edit import add, lift, remove
 from tracker.core.solver.gate import start_at
 from tracker.core.solver.gram import half_width
@@ -32,8 +30,6 @@ from tracker.core.solver.model import distance, is_full, set_degrees
 from tracker.core.tuning import (
     BURST_SHARE,
     CANDIDATE,
-    CLUSTER_BINS,
-    CONTRAST,
     HIDDEN,
     LIKE_SIZE,
     NEAR_BINS,
@@ -64,15 +60,6 @@ def _list_peak(detector: Detector, count: int, freq: float, power: float, width:
 
 
 @kernel
-def _shoulders(spectrum: Spectrum, freq: float, width: float) -> float:
-    """The power just outside a peak of this width: the geometric mean of its two sides."""
-    reach = 0.5 * (NEAR_BINS - CLUSTER_BINS)
-    apart = max(CLUSTER_BINS, width) + reach
-    sides = energy_near(spectrum, freq - apart, reach) * energy_near(spectrum, freq + apart, reach)
-    return math.sqrt(sides) / (2.0 * reach)
-
-
-@kernel
 def _consider(detector: Detector, count: int, point: int, probing: bool) -> int:
     """List a peak if it may be a line, and stands clear of higher ones.
 
@@ -81,20 +68,14 @@ def _consider(detector: Detector, count: int, point: int, probing: bool) -> int:
     floor, spectrum, wanted = detector.floor, detector.spectrum, CANDIDATE * detector.threshold
     freq, power = peak_at(spectrum, point)
     noise, dof = noise_at(floor, freq)
-    least = plainly = -noise * dof * math.expm1(-wanted / dof)
+    least = -noise * dof * math.expm1(-wanted / dof)
     if floor.surprised:
         least = min(least, wanted * flank_noise(floor, freq, SKIRT_CELLS))
     if probing:
         least = min(least, HIDDEN * valley_noise(detector.valleys, point // 2))
     least = max(least, wanted * floor.least)
     width = width_at(spectrum, point) if power > least else 0.0
-    if not width or (
-        power <= plainly
-        and not has_work_left(detector)
-        and power < CONTRAST * _shoulders(spectrum, freq, width)
-    ):
-        return count
-    return _list_peak(detector, count, freq, power, width, least)
+    return _list_peak(detector, count, freq, power, width, least) if width else count
 
 
 @kernel
@@ -140,8 +121,8 @@ def _list_peaks(detector: Detector, probing: bool) -> int:
 def _is_sidelobe(detector: Detector, i: int) -> bool:
     """Whether a stronger peak could leak this much: a line's far spectrum is under P (width / pi d)^2."""
     wide, reached = detector.peak_width[i] > WIDE_PEAK, 0.0
-    if detector.peak_power[i] < (2.0 * (1.0 - detector.fit.kept)) ** 2 * detector.peak_power[0]:
-        return True  # samples of no weight can leak their share of a line to any frequency
+    if detector.peak_power[i] < leak_of_gaps(detector.fit) * detector.peak_power[0]:
+        return True
     for other in range(i):
         apart = distance(detector.fit.window, detector.peak_freq[i], detector.peak_freq[other])
         leak = math.sqrt(SIDELOBE * detector.peak_power[other]) * max(detector.peak_width[other], 1.0) / apart
@@ -160,7 +141,7 @@ def _is_taken(detector: Detector, freq: float, power: float) -> bool:
         reach = NEAR_BINS if line.contested_at and line.energy > power else SPLIT_BINS
         if not line.nuisance and distance(fit.window, freq, line.freq) < reach + half_width(line):
             return True
-    return may_be_sideband(detector, freq, power)
+    return False
 
 
 @kernel

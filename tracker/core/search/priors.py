@@ -8,13 +8,12 @@ from tracker.core.arithmetic import cis, norm
 from tracker.core.jit.compile import kernel
 from tracker.core.noise.floor import cell_noise, cell_of, noise_at
 from tracker.core.noise.spectrum import power_near
-from tracker.core.search.budget import has_work_left
 from tracker.core.search.detector import Detector, usual_noise
 from tracker.core.solver.edit import add
 from tracker.core.solver.extent import centre_amp
 from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import LEGENDRE, Line, append, distance, fold, is_full, nearest_line
-from tracker.core.tracks.association import match
+from tracker.core.tracks.association import level_of, match
 from tracker.core.tracks.evidence import (
     doubt_after,
     is_awaited,
@@ -30,10 +29,11 @@ from tracker.core.tracks.tuning import (
     HELD_BINS,
     LEAST_SEEN,
     PLAIN_DRIFT,
+    RETURN_LEVEL,
     STEADY_BINS,
     STEADY_SHARE,
 )
-from tracker.core.tuning import CANDIDATE, CARRIER_RATIO, CLUSTER_BINS, EXPECTED_BINS, RECALL, SIDEBAND_RATIO
+from tracker.core.tuning import CANDIDATE, CARRIER_RATIO, EXPECTED_BINS, RECALL
 
 
 @kernel
@@ -72,20 +72,6 @@ def carry_over(detector: Detector) -> None:
 
 
 @kernel
-def may_be_sideband(detector: Detector, freq: float, power: float) -> bool:
-    """Whether a peak hugs a far stronger line, when there is no work for the contest that could tell."""
-    fit = detector.fit
-    for k in range(0 if has_work_left(detector) else fit.count):
-        line = fit.lines[k]
-        if (
-            distance(fit.window, line.freq, freq) < CLUSTER_BINS + 1.0
-            and line.energy > SIDEBAND_RATIO * power
-        ):
-            return not line.nuisance
-    return False
-
-
-@kernel
 def recall(detector: Detector) -> bool:
     """Add a line for each absent track whose frequency shows some power. True if any."""
     fit, tracks = detector.fit, detector.tracks
@@ -103,12 +89,7 @@ def recall(detector: Detector) -> bool:
         if track.keyed > 0.0:  # a pulse is wide, and would be taken for its own noise
             noise = usual_noise(detector, track.freq, np.inf)
         least = noise * (RECALL if is_intermittent(track) else CANDIDATE * detector.known_threshold)
-        power = power_near(detector.spectrum, track.freq)
-        if (
-            power > least
-            and nearest_line(fit, track.freq)[1] > 1.0
-            and not may_be_sideband(detector, track.freq, power)
-        ):
+        if power_near(detector.spectrum, track.freq) > least and nearest_line(fit, track.freq)[1] > 1.0:
             line = fit.lines[add(fit, track.freq)]
             line.track, line.floor, changed = index, noise, True
     return changed
@@ -121,7 +102,8 @@ def is_where_expected(detector: Detector, line: Line) -> bool:
         return False
     track = detector.tracks.rows[line.track]
     off = distance(detector.fit.window, line.freq, track.freq) - half_width(line)
-    return is_awaited(track) and off < EXPECTED_BINS and (track.present or track.returns > 0)
+    is_back = track.returns > 0 and level_of(line) > track.level - RETURN_LEVEL
+    return is_awaited(track) and off < EXPECTED_BINS and (track.present or is_back)
 
 
 @kernel

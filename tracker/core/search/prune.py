@@ -6,16 +6,18 @@ import numpy as np
 
 from tracker.core.jit.compile import kernel
 from tracker.core.noise.floor import is_white
+from tracker.core.search.bans import is_allowed, is_impossible
 from tracker.core.search.budget import has_work_left
 from tracker.core.search.contest import trim
-from tracker.core.search.cost import cost, focus, is_impossible, line_price
+from tracker.core.search.cost import cost, focus, line_price
 from tracker.core.search.detector import Detector
 from tracker.core.search.look import withdraw
+from tracker.core.search.plain import vouch_for_plain_peaks
 from tracker.core.search.priors import is_as_expected, is_held
-from tracker.core.solver.edit import lift
+from tracker.core.solver.edit import lift, remove
 from tracker.core.solver.extent import energy_alone
 from tracker.core.solver.gram import half_width
-from tracker.core.solver.model import distance, is_steady, make_steady, offset_between
+from tracker.core.solver.model import Fit, distance, is_steady, make_steady, offset_between
 from tracker.core.tuning import (
     BEYOND_DOUBT,
     COSTED_BINS,
@@ -27,8 +29,11 @@ from tracker.core.tuning import (
     RUMBLE_PRICE,
     SIDEBAND_PRICE,
     SPLIT_BINS,
+    TWINNED,
     UNSHARED,
 )
+
+_MOST_SURCHARGE = max(SIDEBAND_PRICE, RUMBLE_PRICE)
 
 
 @kernel
@@ -42,25 +47,42 @@ def _remove_dissolved(detector: Detector) -> bool:
 
 
 @kernel
+def _vouch(detector: Detector) -> None:
+    """Mark the lines that a better test than their own price has passed, so that no band may take them."""
+    fit = detector.fit
+    for k in range(fit.count):
+        line = fit.lines[k]
+        was_joint = line.track >= 0 and detector.tracks.rows[line.track].vouched
+        line.vouched = line.joint or (was_joint and line.energy > BEYOND_DOUBT * line.floor)
+    vouch_for_plain_peaks(detector)
+
+
+@kernel
+def _is_accepted(detector: Detector, k: int, most: float) -> bool:
+    """Whether a line is allowed, and stands out of the noise by its threshold, or by `most` if less."""
+    fit, line = detector.fit, detector.fit.lines[k]
+    is_alone = line.energy > UNSHARED * energy_alone(fit.window, line) and is_steady(line)
+    if line.nuisance or (is_alone and line.prominence > min(most, detector.threshold + _MOST_SURCHARGE)):
+        return not is_impossible(fit.window, line)  # no price could matter
+    threshold = line_price(detector, fit, k, line.floor, 0.0)[1]
+    if threshold == FORBIDDEN:
+        return False
+    is_known = line.vouched or (threshold <= detector.threshold and is_held(detector, line))
+    return is_known or line.prominence > min(threshold, most)
+
+
+@kernel
 def _dissolve_unprofitable(detector: Detector, most: float) -> bool:
     """Mark lines under their threshold, or `most` if less; of twins only the lesser. True on any change."""
     fit, changed, impossible = detector.fit, False, False
-    surely = detector.threshold + max(SIDEBAND_PRICE, RUMBLE_PRICE)
+    _vouch(detector)
     for k in range(fit.count):
         impossible |= is_impossible(fit.window, fit.lines[k])
     for k in range(fit.count):
         line = fit.lines[k]
         if impossible and not is_impossible(fit.window, line):
             continue  # it cannot be judged in such company
-        is_apart = line.energy > UNSHARED * energy_alone(fit.window, line)
-        if not impossible and is_apart and is_steady(line) and line.prominence > min(most, surely):
-            continue  # no price could matter
-        price = line_price(detector, fit, k, line.floor, 0.0)[1]
-        if (
-            line.nuisance
-            or (price < FORBIDDEN and line.prominence > min(price, most))
-            or (price <= detector.threshold and is_held(detector, line))
-        ):
+        if _is_accepted(detector, k, most):
             continue
         if (line.segments or line.envelope_degree > 1) and line.energy > detector.threshold * line.floor:
             lift(fit, k)  # its shape may be at fault, and not the line
@@ -78,6 +100,16 @@ def _dissolve_unprofitable(detector: Detector, most: float) -> bool:
 @kernel
 def drop_unprofitable(detector: Detector, most: float) -> bool:
     return _dissolve_unprofitable(detector, most) | _remove_dissolved(detector)
+
+
+@kernel
+def drop_banned(fit: Fit) -> bool:
+    """Remove a line that the last refinement has run into another. True if there was one."""
+    for k in range(fit.count):
+        if fit.lines[k].energy < TWINNED * energy_alone(fit.window, fit.lines[k]) and not is_allowed(fit, k):
+            remove(fit, k)
+            return True
+    return False
 
 
 @kernel
@@ -123,7 +155,9 @@ def _dissolve_crowds(detector: Detector) -> None:
     fit = detector.fit
     for k in range(fit.count):
         line = fit.lines[k]
-        line.judged = line.nuisance or line.gathered or line.dissolved or is_as_expected(detector, line)
+        line.judged = (
+            line.nuisance or line.gathered or line.vouched or line.dissolved or is_as_expected(detector, line)
+        )
     for first in range(fit.count):
         line = fit.lines[first]
         if line.judged:

@@ -1,10 +1,11 @@
-"""One window from start to finish: carry the last window's lines over, grow, prune, and learn."""
+"""One window from start to finish: carry the last window's lines over, grow, prune, fit jointly, learn."""
 
 import math
 
 import numpy as np
 
 from tracker.core.arithmetic import fill
+from tracker.core.clusters.joint import AS_LINES, AS_NOISE, UNCHANGED, Joint, fit_jointly
 from tracker.core.jit.compile import kernel
 from tracker.core.noise.floor import deep_share, is_white
 from tracker.core.noise.learning import learn
@@ -23,8 +24,9 @@ from tracker.core.search.detector import Detector
 from tracker.core.search.faint import add_faint, gather
 from tracker.core.search.look import look
 from tracker.core.search.peaks import add_peaks
+from tracker.core.search.plain import add_plain_peaks, list_plain_peaks
 from tracker.core.search.priors import carry_over, recall
-from tracker.core.search.prune import drop_unprofitable, prune
+from tracker.core.search.prune import drop_banned, drop_unprofitable, prune
 from tracker.core.solver.edit import is_all_placed, lift, settle
 from tracker.core.solver.model import make_steady, reset_fit
 from tracker.core.tracks.association import match
@@ -78,6 +80,7 @@ def _grow(detector: Detector) -> None:
         dropped = drop_unprofitable(detector, HOPELESS)
         rss = fit.rss
         added = add_peaks(detector, may_be_masked)
+        added |= add_plain_peaks(detector)
         goes_on = has_work_left(detector) or UNVEILING * fit.rss < rss
         last = not ((added or changed) and goes_on) or round_ == GROWING_ROUNDS - 1
         if last:
@@ -113,12 +116,27 @@ def _search(detector: Detector) -> None:
     fill(detector.tried_at, np.inf)
     detector.surveyed, began = False, fit.window.work
     look(detector)
+    list_plain_peaks(detector)
     refund(detector, began, 1.0)  # no window can do without this
     credit = work_left(detector)
     _grow(detector)
     _cut_back(detector)
     if is_white(detector.floor):  # nor was it wasted, if only white noise is left
         detector.saved_work = credit + fit.window.work
+
+
+@kernel
+def _fit_jointly(detector: Detector, joint: Joint) -> None:
+    fit, tapered = detector.fit, detector.fit.tapered
+    outcome = fit_jointly(joint)
+    if outcome != UNCHANGED and tapered and survives_taper(fit):
+        taper(fit)
+    if outcome == AS_LINES:  # they may have hidden others
+        detector.doubting = True
+        _search(detector)
+    elif outcome == AS_NOISE:
+        detector.surveyed = False
+        look(detector)
 
 
 @kernel
@@ -141,13 +159,16 @@ def _polish(detector: Detector) -> None:
     fit.window.work_limit = np.inf
     fit.tolerance = min(fit.tolerance, BUSY_TOLERANCE * leniency(detector))
     settle(fit)
+    while drop_banned(fit):
+        settle(fit)
 
 
 @kernel
-def detect(detector: Detector, index: int, on_air: bool) -> None:
+def detect(detector: Detector, joint: Joint, index: int, on_air: bool) -> None:
     """Leave the window's lines in `detector.fit`."""
     fit, floor, tracks = detector.fit, detector.floor, detector.tracks
     reset_fit(fit)
+    detector.valleys.measured = False
     floor.least = fit.window.least_energy / detector.threshold
     probe_due = open_account(detector, index, on_air)
     fit.local_noise = True
@@ -170,6 +191,7 @@ def detect(detector: Detector, index: int, on_air: bool) -> None:
                 untaper(fit)
                 detector.taper_for, detector.surveyed = 0.0, False
                 look(detector)
+    _fit_jointly(detector, joint)
     tracks.rough = floor.surprised and not has_work_left(detector)
     began = fit.window.work
     _polish(detector)
@@ -180,6 +202,7 @@ def detect(detector: Detector, index: int, on_air: bool) -> None:
 def remember(detector: Detector, index: int) -> None:
     """Learn from the finished window. This spends its floor: no line can be weighed afterwards."""
     floor, tracks = detector.floor, detector.tracks
-    learn(floor, tracks.novelty, index, not close_account(detector))
+    close_account(detector)
+    learn(floor, tracks.novelty, index)
     gather(detector)
     detector.last_level = floor.level

@@ -115,7 +115,7 @@ def bound_errors(fit: Fit) -> None:
         size, count = _factor_group(fit, first) if disturbed[first] else (0, 0)
         for k in range(size):
             line = fit.lines[window.members[k]]
-            if count and disturbed[window.members[k]]:
+            if count and not (line.nuisance or line.amp == 0.0):
                 _bound_in_group(fit, k, count, LEVEL, middle_time(window, line))
                 _bound_in_group(fit, k, count, PHASE, 0.0)
                 if line.envelope_degree:

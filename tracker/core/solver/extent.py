@@ -92,9 +92,16 @@ def is_trend(window: Window, line: Line) -> bool:
 
 
 @kernel
+def most_height(window: Window, line: Line) -> float:
+    """What the samples can hold. Modes that are struck in antiphase have died down before they part."""
+    fall = min(max(-line.terms[1].real, 0.0), 1.0) if line.envelope_degree == 1 else 0.0
+    return window.peak * MOST_HEIGHT * (1.0 + fall)
+
+
+@kernel
 def is_too_high(window: Window, line: Line) -> bool:
     """Whether the samples cannot hold it, so that it must be cancelling something."""
-    return height(window, line) > MOST_HEIGHT * window.peak
+    return height(window, line) > most_height(window, line)
 
 
 @kernel

@@ -5,6 +5,7 @@ from the sums of u^m conj(wave_k) wave_l. The gradient is always exact; this mat
 it may leave out couplings that are weak and dear to compute.
 """
 
+import cmath
 import math
 
 import numpy as np
@@ -35,6 +36,16 @@ def _dirichlet(window: Window, whole: complex, part: complex, out: Complexes) ->
         complex(0.0, -slope),
         value * (1.0 - 1.0 / (n * n)) + 2.0 * cotangent * slope,
     )
+
+
+@kernel
+def _mode_sums(window: Window, rate: complex, out: Complexes) -> None:
+    """The same sums of u^m exp(rate u), for a rate that has a real part too."""
+    n, cosecant = window.n, 1.0 / cmath.sinh(rate * window.per_n)
+    cotangent = cmath.cosh(rate * window.per_n) * cosecant * window.per_n
+    out[0] = cmath.sinh(rate) * cosecant
+    out[1] = cmath.cosh(rate) * cosecant - out[0] * cotangent
+    out[2] = out[0] * (1.0 - 1.0 / (n * n)) - 2.0 * cotangent * out[1]
 
 
 @kernel
@@ -126,6 +137,7 @@ def _products(fit: Fit, k: int, other: int, mirror: bool) -> None:
     top = top_degree(first) + top_degree(second)
     spacing = second.freq + first.freq if mirror else second.freq - first.freq
     is_own_power = k == other and not mirror and first.envelope_degree == 0
+    are_modes = max(top_degree(first), top_degree(second)) < 2 and first.segments + second.segments == 0
     if is_own_power and first.segments == 0:
         for m in range(top + 1):
             out[m] = window.power_sums[int(fit.tapered), m]
@@ -141,6 +153,8 @@ def _products(fit: Fit, k: int, other: int, mirror: bool) -> None:
         _dirichlet(
             window, whole * seed(window, other, WHOLE_SEED), part * seed(window, other, PART_SEED), out
         )
+    elif are_modes and not fit.weighted and abs(offset_between(window, spacing, 0.0)) > COUPLED_BINS:
+        _mode_sums(window, complex(first.terms[1].real + second.terms[1].real, np.pi * spacing), out)
     elif abs(offset_between(window, spacing, 0.0)) < _coupled_within(first, second):
         smooth = abs(spacing) + half_width(first) + half_width(second) < _NODE_BINS
         if smooth and _has_nodes(fit) and first.segments + second.segments == 0:

@@ -79,6 +79,8 @@ LINE = np.dtype(
         ("dissolved", "?"),  # to be costed as noise, and removed if that is cheaper
         ("judged", "?"),  # its cluster has been costed in this round
         ("gathered", "?"),  # too weak for one window, but found in the sum of several
+        ("joint", "?"),  # a joint fit of its band has found it, in this window
+        ("vouched", "?"),  # a better test than its own price has passed it: see search/prune.py
         ("shown", "?"),
         ("errors", "f8", 4),  # see errors.py
     ],

@@ -10,7 +10,7 @@ from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import copy_row
 from tracker.core.solver.assess import assess, nearest_member
 from tracker.core.solver.cholesky import factorise, solve
-from tracker.core.solver.extent import height, is_trend
+from tracker.core.solver.extent import height, is_trend, most_height
 from tracker.core.solver.gram import gauss_newton, in_basis, list_parameters, top_degree
 from tracker.core.solver.model import (
     Fit,
@@ -38,7 +38,6 @@ from tracker.core.tuning import (
     LEAST_SPACING,
     MOST_BEND,
     MOST_CANCELLATION,
-    MOST_HEIGHT,
     MOST_OVERSHOOT,
     MOST_STEPS,
     NEAR_BINS,
@@ -234,7 +233,7 @@ def _cancellation(fit: Fit, size: int) -> float:
         line = fit.lines[window.members[k]]
         if not line.nuisance and line.segments == 0:
             if not is_trend(window, line):
-                worst = max(worst, (height(window, line) / (MOST_HEIGHT * window.peak)) ** 2)
+                worst = max(worst, (height(window, line) / most_height(window, line)) ** 2)
             for other in range(k):
                 twin = fit.lines[window.members[other]]
                 apart = abs(line.freq - twin.freq)

@@ -117,7 +117,7 @@ def first_evidence(tracks: Tracks, fit: Fit, track: Track, line: Line) -> None:
     track.size, track.gathered = math.sqrt(norm(line.amp)), line.gathered
     track.strength = tuning.GATHERED_STRENGTH if line.gathered else line.energy / line.floor
     track.evidence = 0.0 if line.gathered else _proof(tracks, fit, track, line)
-    if tracks.rough and track.evidence < tuning.ROUGH_CONFIRMED:
+    if tracks.rough:  # one window whose search was cut short confirms nothing
         track.evidence = min(track.evidence, tuning.CONFIRMED - 1.0)
 
 

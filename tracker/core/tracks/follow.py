@@ -137,7 +137,7 @@ def update(tracks: Tracks, fit: Fit) -> None:
         track.line, track.absent, track.amp = k, 0.0, centre_amp(tracks.window, line)
         track.on_for += tracks.hop
         learn_shape(tracks, fit, track, line)
-        track.added = line.added
+        track.added, track.vouched = line.added, line.joint or (track.vouched and track.present)
         if line.family:
             track.family, track.harmonic = line.family, line.harmonic
             track.distinct |= line.bound

@@ -44,6 +44,7 @@ MEMORY = np.dtype(
         ("doubt", "f8"),  # that it is still there
         ("credit", "f8"),  # what it has shown of late, beyond what noise would
         ("gathered", "?"),
+        ("vouched", "?"),  # a joint fit found its line, which has been there since
         ("distinct", "?"),  # it is no stray line of a neighbour
         ("steady_for", "f8"),
         ("convex_for", "f8"),

@@ -79,14 +79,14 @@ SAME_PLACE = 0.5
 LEAST_HOLD = 8.0
 KEYED_WAIT = 24.0
 """How long an absent track, or one that has come and gone, is sought. Noise answers 1 look in 1,000."""
+RETURN_LEVEL = 1.0
+"""Nepers. What is this much weaker than an absent track is no return of it, and needs the usual proof."""
 MOST_HOLD = 256.0
 """Doppler has coasted to the edge of its reach by then. It is also the lead-in of a segment in `batch`."""
 AWAY = 0.9
 """A pause of about a window length, beyond the hop, is a true absence."""
 CONFIRMED = 30.0
 """The log likelihood ratio that noise reaches less than once in 100 million windows."""
-ROUGH_CONFIRMED = 60.0
-"""The same from one window whose search was cut short among bands. Most lines of leakage there have less."""
 EVIDENCE_SHARE = 0.8
 """Noise's significance is exponential, so E exp(0.8 (s - 3)) = 0.45: under 1, as Wald's bound needs."""
 LOOKS_PER_LENGTH = 1.5
