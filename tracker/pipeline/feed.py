@@ -194,7 +194,7 @@ class Feed:
         if self.source.live:
             self._meter.arrived(block, time.monotonic())
         if not np.isfinite(np.vdot(block.samples, block.samples)):  # far quicker than a test of each sample
-            self._missing += int(np.count_nonzero(np.isnan(block.samples).any(axis=0)))
+            self._missing += int(np.count_nonzero(~np.isfinite(block.samples).all(axis=0)))
             self._bad += int(np.count_nonzero(np.isinf(block.samples).any(axis=0)))
 
     def _flagged(self, results: Results) -> Results:

@@ -43,10 +43,10 @@ def low_pass(samples: np.ndarray, taps: np.ndarray, step: int, out: np.ndarray) 
 
 @entry
 def reaches(parts: np.ndarray, length: int, hop: int, level: float, found: np.ndarray) -> None:
-    """Fill `found` with whether each window of the real `parts` holds a value of that size."""
+    """Fill `found` with whether each window of the real `parts` holds a finite value of that size."""
     for w in range(len(found)):
         window = parts[w * hop :]
         hits = 0
         for i in range(length):
-            hits += abs(window[i]) >= level
+            hits += level <= abs(window[i]) < np.inf
         found[w] = hits > 0

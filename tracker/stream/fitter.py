@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tracker.core.engine import Engine, Fitted, View
 from tracker.core.resampling import PASSBAND
 from tracker.core.signals.novelty import Novelty
-from tracker.results.columns import BAD_SAMPLES, CLIPPED, Tables, join_tables
+from tracker.results.columns import CLIPPED, Tables, join_tables
 from tracker.settings import Settings, most_tones
 from tracker.stream.band import Decimator, plan_band
 from tracker.stream.filtering import reaches
@@ -155,27 +155,20 @@ class BandFitter(Fitter):
         return fitted
 
     def _run_narrowed(self, decimator: Decimator, span: np.ndarray, hop: int, windows: np.ndarray) -> Fitted:
-        narrowed = decimator.decimate(span, int(windows["start_sample"][0]))
-        if not np.isfinite(narrowed).all():  # the filter may have made an infinite sample look missing
-            windows["flags"][self._reaching(span, len(windows), np.inf)] |= BAD_SAMPLES
-        return self._engine.run(narrowed, hop, windows)
-
-    def _reaching(self, span: np.ndarray, count: int, level: float) -> np.ndarray:
-        """Whether each window holds a part of that size."""
-        parts, found = 1 if self._real else 2, np.empty(count, bool)
-        reaches(span.view(float), parts * self._window, parts * self._hop, level, found)
-        return found
+        return self._engine.run(decimator.decimate(span, int(windows["start_sample"][0])), hop, windows)
 
     def _add_what_the_filter_hides(self, decimator: Decimator, span: np.ndarray, windows: np.ndarray) -> None:
         if self._clip_level is not None:
-            windows["flags"][self._reaching(span, len(windows), self._clip_level)] |= CLIPPED
+            parts, clipped = 1 if self._real else 2, np.empty(len(windows), bool)
+            reaches(span.view(float), parts * self._window, parts * self._hop, self._clip_level, clipped)
+            windows["flags"][clipped] |= CLIPPED
         windows["noise_power"] /= decimator.noise_kept
         if self._real and decimator.plan.middle is not None:
             windows["noise_power"] /= 2  # `noise_gain` holds a factor that is meant for the SNR alone
             with np.errstate(invalid="ignore", over="ignore"):
                 means = sliding_window_view(span, self._window)[:: self._hop].mean(axis=1)
-            for i in np.flatnonzero(np.isnan(means) & (windows["order"] >= 0)):
-                means[i] = np.nanmean(span[i * self._hop :][: self._window])
+            for i in np.flatnonzero(~np.isfinite(means) & (windows["order"] >= 0)):
+                means[i] = np.ma.masked_invalid(span[i * self._hop :][: self._window]).mean()
             windows["offset"] = np.where(windows["order"] < 0, np.nan, means)
 
     def _renumbered(self, tables: Tables) -> Tables:

@@ -171,7 +171,6 @@ def losses(counters: Counters) -> list[Figure]:
     lost = {"windows skipped": counters.windows_skipped, "gaps": counters.gaps}
     rarer = {
         "missing samples": counters.samples_missing,
-        "bad samples": counters.samples_bad,
         "windows at another rate": counters.windows_rate_mismatch,
         "records missed": counters.records_missed,
         "outputs failed": counters.outputs_failed,

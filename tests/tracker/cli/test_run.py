@@ -51,12 +51,13 @@ def test_files_get_a_header_and_stdout_nothing(ordertrack, tone_file, tmp_path):
 
 def test_bad_samples_flag_just_their_windows_in_valid_json(ordertrack, tone_file):
     samples = np.fromfile(tone_file, np.complex64)
-    samples[[3000, 3001]] = np.nan, np.inf
+    samples[2800:3000], samples[3000], samples[6000] = np.nan, np.inf, np.inf
     samples.tofile(tone_file)
     done = ordertrack("run", tone_file)
     assert "NaN" not in done.out and "Infinity" not in done.out
     assert [r["window_index"] for r in done.records if "bad_samples" in r["flags"]] == [4, 5]
     assert [r["order"] for r in done.records[3:7]] == [1, -1, -1, 1]
+    assert [r["window_index"] for r in done.records if "missing_samples" in r["flags"]] == [10, 11]
 
 
 @pytest.mark.parametrize(

@@ -65,5 +65,5 @@ def test_windows_are_flagged_and_the_summary_owns_up(monkeypatch):
     tracking = Tracking(Feed(Slow(), {"window": 256, "hop": 256}, max_lag_s=30))
     flagged = tracking.collect().flagged("rate_mismatch")
     assert flagged[-1] and 0 < flagged.sum() == tracking.counters.windows_rate_mismatch
-    expected = f"missing samples 2, bad samples 1, windows at another rate {flagged.sum()}"
-    assert loss_line(tracking.counters) == expected
+    expected = f"missing samples 3, windows at another rate {flagged.sum()}"
+    assert loss_line(tracking.counters) == expected and tracking.counters.samples_bad == 1

@@ -92,7 +92,7 @@ def test_results_do_not_depend_on_chunking(cuts, hop, real):
 
 @pytest.mark.parametrize("at", [WINDOW - 1, WINDOW])
 @pytest.mark.parametrize(
-    ("value", "flag"), [(np.nan, "missing_samples"), (np.inf, "bad_samples"), (-4j, "clipped")]
+    ("value", "flag"), [(np.nan, "missing_samples"), (np.inf, "missing_samples"), (-4j, "clipped")]
 )
 def test_one_sample_flags_just_the_windows_that_hold_it(at, value, flag):
     samples = tones(3 * WINDOW, (0.2031, 1.0))
@@ -100,6 +100,13 @@ def test_one_sample_flags_just_the_windows_that_hold_it(at, value, flag):
     results = Tracker(window=WINDOW, band=(0.2, 0.21), clip_level=4).push(samples)
     holds = (results.start_sample <= at) & (at < results.start_sample + WINDOW)
     np.testing.assert_array_equal(results.flagged(flag), holds)
+    assert results.flagged("clipped").any() == (flag == "clipped") and (results.order >= 1).all()
+
+
+def test_an_infinite_sample_is_left_out_of_the_offset():
+    samples = 3 + tones(WINDOW, (0.2031, 1.0)).real
+    samples[100] = -np.inf
+    assert Tracker(window=WINDOW, band=(0.2, 0.21)).push(samples)[0].offset == pytest.approx(3, abs=0.01)
 
 
 def test_radio_frequencies_stay_put_through_retunes_and_track_ids_go_on():

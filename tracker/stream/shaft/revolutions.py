@@ -116,7 +116,8 @@ class RevolutionCutter:
         made, peak = np.empty((len(self._parts), size.samples)), 0.0
         for part, out in zip(self._parts, made, strict=True):
             resample_part(samples := part.between(origin, origin + len(angles)), positions, out)
-            peak = max(peak, np.fmax.reduce(abs(samples[start:stop]), initial=0.0))
+            sizes = abs(samples[start:stop])
+            peak = sizes.max(initial=peak, where=np.isfinite(sizes))
 
         self._begins_at = first + size.hop
         self._idle_hop = max(round((stop - start) * size.hop / size.window), 2)

@@ -65,14 +65,13 @@ export const TERMS = {
   windows: "How many windows this run has fitted, in all its channels.",
   "windows skipped": "Windows that were dropped to stay current. Try a longer --hop, or a --band.",
   gaps: "Places where samples or windows were lost.",
-  "missing samples": "Samples that were NaN.",
-  "bad samples": "Samples that were infinite.",
+  "missing samples": "Samples that were NaN or infinite.",
   "windows at another rate": "Windows whose samples arrived at another rate than stated. Check --rate.",
   "records missed": "Window records that were published, but did not reach this listener.",
 
   // Flags
-  bad_samples: "Over a tenth of this window is NaN, or a sample is infinite, so it was not fitted.",
-  missing_samples: "Up to a tenth of this window is NaN or lost. It was fitted without those samples.",
+  bad_samples: "Over a tenth of this window is NaN, infinite or lost, so it was not fitted.",
+  missing_samples: "Up to a tenth of this window is NaN, infinite or lost. It was fitted without those samples.",
   gap: "Samples or windows were lost just before this one.",
   retuned: "The rate or the centre frequency changed just before this window.",
   clipped: "Samples sit on the converter's rail, which adds false tones. Lower the gain.",
