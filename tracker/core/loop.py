@@ -7,7 +7,7 @@ import numpy as np
 
 from tracker.core.arithmetic import fill
 from tracker.core.clusters.joint import Joint
-from tracker.core.clusters.schedule import forget_bands
+from tracker.core.clusters.schedule import reset_schedule
 from tracker.core.families.follow import Finder, find_families, reset_finder
 from tracker.core.families.motion import predict_family
 from tracker.core.jit.compile import entry, kernel
@@ -191,7 +191,7 @@ def _reset(channel: Channel, ids: bool) -> None:
     channel.published.count = detector.tracks.count = 0
     channel.last_time_s = np.nan
     reset_detector(detector)
-    forget_bands(channel.joint.schedule)
+    reset_schedule(channel.joint.schedule)
     reset_finder(channel.finder)
     if ids:
         channel.published.next_id = detector.tracks.next_id = channel.signals.ledger.next_id = 0

@@ -157,7 +157,9 @@ HUMP_PRICE, HUMP_POLES, NARROWEST_HUMP = 10.0, 8.0, 2.0
 FIRST_WAIT, WAIT_GROWTH, MOST_WAIT, NEW_CONTRAST = 1.5, 4.0, 256.0, 10.0
 """A band must outlast an onset. Each fit then multiplies its wait, until it stands this much higher."""
 JOINT_WORK, LEAN_JOINT_WORK = 20000.0, 3000.0
-"""Where the walks stop, with savings and without. Steady lines from good poles take under 1,000."""
+"""Where an eager fit stops, and one that has waited. Steady lines from good poles take under 1,000."""
+JOINT_INCOME = 10.0
+"""What a window adds for eager fits that fail: a third of an FFT unit."""
 
 # The work of a window
 

@@ -14,9 +14,7 @@ from tracker.core.clusters.schedule import (
     Schedule,
     due_block,
     new_schedule,
-    note_bands,
     note_fit,
-    note_new_clusters,
 )
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Complexes, State, clear_row
@@ -212,14 +210,14 @@ def _start_from_peaks(joint: Joint) -> None:
 
 @kernel
 def _start_from_poles(joint: Joint) -> None:
-    """As modes if most of them fall, and as steady lines. Without savings, only if half of them are level."""
+    """As modes if most of them fall, and as steady lines. Unless it is eager, only if half are level."""
     fit, window, half = joint.trial, joint.trial.window, len(joint.bins) // 2
     _take_bins(joint, joint.bare, False)
     count = find_poles(joint.pencil, joint.bins, window.n, min(half // 2, len(window.members)))
     poles, level, falling = joint.pencil.poles[:count], 0, 0
     for pole in poles:
         level, falling = level + (abs(0.5 * window.n * pole.real) < 1.0), falling + (pole.real < 0.0)
-    may_be_steady = count > 0 and (2 * level >= count or joint.detector.well_off)
+    may_be_steady = count > 0 and (2 * level >= count or joint.schedule.eager)
     for damped in (True, False):
         if not (falling > FALLING_SHARE * count if damped else may_be_steady):
             continue
@@ -303,7 +301,7 @@ def _choose(joint: Joint, by_poles: bool, by_peaks: bool) -> int:
     if is_best and (found.count == bare.count or least < _cost_with_hump(joint, found, least)):
         _adopt(joint, joint.best)
         return AS_LINES
-    if joint.detector.well_off and _is_in_doubt(joint):
+    if joint.schedule.eager and _is_in_doubt(joint):
         as_noise = _cost_with_hump(joint, bare, -np.inf)
         if as_noise < as_found and as_noise < _cost_with_hump(joint, found, as_noise):
             _adopt(joint, bare)
@@ -315,19 +313,18 @@ def _choose(joint: Joint, by_poles: bool, by_peaks: bool) -> int:
 def fit_jointly(joint: Joint) -> int:
     """Give a joint fit to a band that is due for one. It may leave the search's fit without its weights."""
     detector, schedule, window, count = joint.detector, joint.schedule, joint.trial.window, len(joint.bins)
-    note_bands(schedule, detector)
-    if detector.well_off:
-        note_new_clusters(schedule, detector)
     block, began = due_block(schedule, detector), window.work
     # In a short window, lines that fill the band leave no valley to stand over.
-    is_short = detector.well_off and count + 1 >= (window.n // 2 if window.real else window.n)
+    is_short = schedule.eager and count + 1 >= (window.n // 2 if window.real else window.n)
     by_poles, by_peaks = block >= 0 or (is_short and detector.uneven), is_short and count <= SHORT_WINDOW
     outcome = UNCHANGED
     if (by_poles or by_peaks) and _open(joint, VALLEY_CELLS * (block + 0.5) / detector.floor.per_bin):
         window.work_limit = np.inf
-        window.work_stop = began + (JOINT_WORK if detector.well_off else LEAN_JOINT_WORK)
+        window.work_stop = began + (JOINT_WORK if schedule.eager else LEAN_JOINT_WORK)
         outcome, window.work_stop = _choose(joint, by_poles, by_peaks), np.inf
     if block >= 0:
         note_fit(schedule, block, count // (3 * VALLEY_CELLS))
-    refund(detector, began, 1.0 if outcome == AS_LINES else 0.0)
+    if schedule.eager and outcome != AS_LINES:
+        schedule.saved_work -= window.work - began
+    refund(detector, began, 1.0)
     return outcome

@@ -13,6 +13,8 @@ from tracker.core.solver.model import distance
 from tracker.core.tuning import (
     FIRST_WAIT,
     HIDDEN,
+    JOINT_INCOME,
+    LEAN_JOINT_WORK,
     MOST_WAIT,
     NEW_CONTRAST,
     SPLIT_BINS,
@@ -22,9 +24,12 @@ from tracker.core.tuning import (
 
 
 class Schedule(State):
-    """For each block of the valleys."""
-
+    saved_work: float
+    """For fits that do not wait. It is apart from the search's, whose contests they must not starve."""
+    eager: bool
+    """Whether the present window may have such a fit."""
     contrast: Floats
+    """This and the rest are for each block of the valleys."""
     stood: Floats
     """For how long that has been high, since the last fit."""
     wait: Floats
@@ -34,20 +39,26 @@ class Schedule(State):
 
 def new_schedule(blocks: int) -> Schedule:
     contrast, stood, wait, tried_at = np.zeros((4, blocks))
-    return Schedule(contrast=contrast, stood=stood, wait=wait, tried_at=tried_at)
+    return Schedule(saved_work=LEAN_JOINT_WORK, contrast=contrast, stood=stood, wait=wait, tried_at=tried_at)
 
 
 @kernel
-def forget_bands(schedule: Schedule) -> None:
+def _forget_bands(schedule: Schedule) -> None:
     schedule.contrast[:] = schedule.stood[:] = schedule.wait[:] = schedule.tried_at[:] = 0.0
 
 
 @kernel
-def note_bands(schedule: Schedule, detector: Detector) -> None:
+def reset_schedule(schedule: Schedule) -> None:
+    schedule.saved_work = LEAN_JOINT_WORK
+    _forget_bands(schedule)
+
+
+@kernel
+def _note_bands(schedule: Schedule, detector: Detector) -> None:
     """Measure how far what the search calls noise stands over the valleys."""
     floor, elapsed = detector.floor, detector.tracks.elapsed
     if is_white(floor):
-        forget_bands(schedule)
+        _forget_bands(schedule)
         return
     measure_valleys(detector.valleys, detector.fit)
     for block in range(len(schedule.contrast)):
@@ -61,7 +72,7 @@ def note_bands(schedule: Schedule, detector: Detector) -> None:
 
 
 @kernel
-def note_new_clusters(schedule: Schedule, detector: Detector) -> None:
+def _note_new_clusters(schedule: Schedule, detector: Detector) -> None:
     """Lines that share a lobe were found one at a time, and fewer of another kind may do."""
     fit, contrast = detector.fit, schedule.contrast
     for k in range(fit.count):
@@ -75,12 +86,17 @@ def note_new_clusters(schedule: Schedule, detector: Detector) -> None:
 
 @kernel
 def due_block(schedule: Schedule, detector: Detector) -> int:
-    """The most prominent block that has waited long enough, or -1. With work to spare, none need wait."""
-    best, at_once = -1, detector.well_off
+    """The most prominent block that has waited long enough, or -1. In a quiet stream, none need wait."""
+    schedule.saved_work = min(schedule.saved_work + JOINT_INCOME, LEAN_JOINT_WORK)
+    is_quiet = not (detector.hurried or detector.on_loan)
+    schedule.eager, best = not detector.warm_start or (is_quiet and schedule.saved_work > 0.0), -1
+    _note_bands(schedule, detector)
+    if schedule.eager:
+        _note_new_clusters(schedule, detector)
     for block in range(len(schedule.contrast)):
         contrast = schedule.contrast[block]
         is_new = contrast > NEW_CONTRAST * schedule.tried_at[block]
-        is_due = at_once or schedule.stood[block] > (FIRST_WAIT if is_new else schedule.wait[block])
+        is_due = schedule.eager or schedule.stood[block] > (FIRST_WAIT if is_new else schedule.wait[block])
         if is_due and contrast > HIDDEN and (best < 0 or contrast > schedule.contrast[best]):
             best = block
     return best

@@ -13,6 +13,7 @@ from tracker.core.tuning import (
     ADOPTED,
     AVERAGE_DOF,
     FLOOR_MEMORY,
+    NARROWEST_BAND,
     OPENING_BIAS,
     SMOOTH_EVERY,
 )
@@ -93,11 +94,12 @@ def learn(floor: Floor, novelty: float, index: int) -> None:
     """Add the surveyed window to the shape. `novelty` is 1 unless it overlaps the last one."""
     bands, average, seen, shape = floor.bands, floor.average, floor.seen, floor.shape
     levels, is_band, last_noise, level = bands.level, bands.is_band, floor.last_noise, floor.level
-    adopted, floor.had_bands = 0, floor.surprised
+    adopted, dof, floor.had_bands = 0, bands.dof, floor.surprised
     for cell in range(floor.cells if floor.surprised else 0):
         rise, before = levels[cell], seen[cell]
         last_noise[cell] = level * shape[cell] * rise
         adopt = (is_band[cell] != 0) & ((before == 0.0) | (rise > ADOPTED) | (rise < 1.0 / ADOPTED))
+        adopt &= (rise < 1.0) | (dof[cell] > NARROWEST_BAND)  # else it may be a line, or its skirt
         shape[cell] *= rise if adopt else 1.0
         seen[cell] = 0.0 if adopt else before
         adopted += adopt

@@ -28,6 +28,7 @@ from tracker.core.solver.model import (
     reset_fit,
 )
 from tracker.core.tuning import (
+    BEYOND_DOUBT,
     EXACT_RUNG,
     KNEE_CAUTION,
     MORE_RUNGS,
@@ -77,9 +78,20 @@ def _is_plain(fit: Fit) -> bool:
 
 
 @kernel
+def _has_sure_shape(fit: Fit) -> bool:
+    """Whether it has left out a click, or has a changing line that is too strong to be a pair in noise."""
+    sure = fit.blanked > 0
+    for k in range(fit.count):
+        line = fit.lines[k]
+        sure |= not is_steady(line) and line.energy > BEYOND_DOUBT * line.floor
+    return sure
+
+
+@kernel
 def _adopt(ladder: Ladder, found: Fit) -> None:
-    """Make the top rung from the search's lines. For the full ladder they become steady and unweighted."""
-    top, as_found = ladder.top, not ladder.full or _is_plain(found)
+    """Make the top rung from the search's lines. They become steady, unless their shapes are kept."""
+    top, shaped = ladder.top, not ladder.full and _has_sure_shape(found)
+    as_found = shaped or _is_plain(found)
     for fit in (top, ladder.other, ladder.origin, ladder.trial):
         fit.tolerance, fit.local_noise = EXACT_RUNG if ladder.full else ROUGH_RUNG, False
         if as_found:
@@ -97,7 +109,7 @@ def _adopt(ladder: Ladder, found: Fit) -> None:
                 0.0 if line.envelope_degree and line.segments else samples_on(top.window, line) / top.window.n
             )
             line.placed, line.slack = False, np.inf
-        if ladder.full and not line.nuisance and not (is_steady(line) and line.phase_degree):
+        if not (shaped or line.nuisance) and not (is_steady(line) and line.phase_degree):
             make_steady(line)
             line.slack = np.inf
         line.nuisance |= not (in_band(ladder, line.freq) if ladder.full else is_term(ladder, top, line))

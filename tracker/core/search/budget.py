@@ -44,7 +44,7 @@ def open_account(detector: Detector, index: int, on_air: bool) -> bool:
     detector.saved_work -= detector.put_by
     detector.on_loan = probe_due and detector.saved_work < PROBE_WORK
     detector.saved_work = max(detector.saved_work, PROBE_WORK * probe_due)
-    detector.hurried, detector.well_off = detector.saved_work <= 0.0, detector.saved_work > 0.5 * MOST_SAVED
+    detector.hurried = detector.saved_work <= 0.0
     return probe_due
 
 

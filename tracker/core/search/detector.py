@@ -53,8 +53,6 @@ class Detector(State):
     # The present window.
     hurried: bool
     """It began with no work to spare, so what it must do is not charged."""
-    well_off: bool
-    """It began with enough for moves that seldom pay."""
     on_loan: bool
     """It is a probe that the savings could not pay for."""
     put_by: float

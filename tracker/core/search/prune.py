@@ -142,7 +142,7 @@ def _keep_strongest(detector: Detector, size: int, kept: int) -> float:
     energy, noise, flank = 0.0, 0.0, np.inf
     for i in range(size):
         line = detector.fit.lines[detector.crowd[i]]
-        line.dissolved = i >= kept
+        line.dissolved = i >= kept and not line.vouched
         if line.dissolved:
             energy, noise, flank = energy + line.energy, max(noise, line.floor), min(flank, line.clear_floor)
     louder = noise + energy / max(NARROWEST_BAND, 2 * (size - kept))
@@ -155,12 +155,10 @@ def _dissolve_crowds(detector: Detector) -> None:
     fit = detector.fit
     for k in range(fit.count):
         line = fit.lines[k]
-        line.judged = (
-            line.nuisance or line.gathered or line.vouched or line.dissolved or is_as_expected(detector, line)
-        )
+        line.judged = line.nuisance or line.gathered or line.dissolved or is_as_expected(detector, line)
     for first in range(fit.count):
         line = fit.lines[first]
-        if line.judged:
+        if line.judged or line.vouched:
             continue
         size = _gather_crowd(detector, first)
         if size == 1 and (line.energy > BEYOND_DOUBT * line.floor or is_white(detector.floor)):
