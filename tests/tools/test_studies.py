@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tools import figures
-from tools.accuracy import families, paper, recordings, scenes, signals
+from tools.accuracy import crowds, families, paper, recordings, scenes, signals
 from tools.peers import race
 from tools.speed import push, timing
 
@@ -16,6 +16,7 @@ from tools.speed import push, timing
     [
         (scenes, "accuracy.md", ["orders", "error-bars", "changes", "stops", "ids"]),
         (paper, "accuracy.md", ["detection"]),
+        (crowds, "accuracy.md", ["crowds"]),
         (signals, "accuracy.md", ["alarms"]),
         (families, "accuracy.md", ["fundamental", "false-families"]),
         (push, "speed.md", ["warm-start", "stretches", "cold"]),

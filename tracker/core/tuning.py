@@ -182,6 +182,9 @@ MOST_SAVED = 12000.0
 """What quiet windows may save for a hard one, and what the first has. A hammer test takes 6,000."""
 SLIGHT_SHARE = 0.1
 """A line is slight if it holds under this share of the noise that the level about it was measured from."""
+CONTRAST = 10.0
+"""A peak in a band is a long shot unless it is this far over its shoulders. A steady line is 200 times over
+them. Trying the rest too costs a twentieth more on the field recordings, and finds about as many."""
 DRIFT_SHARE, DRIFT_PROOF = 0.01, 10.0
 """A line is let drift if that explains this share of it, as half a bin a window does, and so much noise."""
 UNVEILING = 4.0

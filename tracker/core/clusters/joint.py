@@ -86,7 +86,7 @@ def new_joint(detector: Detector) -> Joint:
     bins = bins if bins <= WHOLE_BINS else JOINT_BINS
     return Joint(
         detector=detector,
-        schedule=new_schedule(len(detector.valleys.noise)),
+        schedule=new_schedule(len(detector.hann.noise)),
         pencil=new_pencil(bins),
         hump=new_hump(window, bins),
         bins=np.zeros(bins, complex),
@@ -210,16 +210,17 @@ def _start_from_peaks(joint: Joint) -> None:
 
 @kernel
 def _start_from_poles(joint: Joint) -> None:
-    """As modes if most of them fall, and as steady lines. Unless it is eager, only if half are level."""
+    """As modes if most of them fall, and as steady lines. A band that has waited is no ring-down."""
     fit, window, half = joint.trial, joint.trial.window, len(joint.bins) // 2
     _take_bins(joint, joint.bare, False)
     count = find_poles(joint.pencil, joint.bins, window.n, min(half // 2, len(window.members)))
     poles, level, falling = joint.pencil.poles[:count], 0, 0
     for pole in poles:
         level, falling = level + (abs(0.5 * window.n * pole.real) < 1.0), falling + (pole.real < 0.0)
-    may_be_steady = count > 0 and (2 * level >= count or joint.schedule.eager)
+    may_be_modes = joint.schedule.eager and falling > FALLING_SHARE * count
+    may_be_steady = count > 0 and (joint.schedule.eager or 2 * level >= count)
     for damped in (True, False):
-        if not (falling > FALLING_SHARE * count if damped else may_be_steady):
+        if not (may_be_modes if damped else may_be_steady):
             continue
         copy_fit(fit, joint.bare)
         for pole in poles:

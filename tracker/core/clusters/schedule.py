@@ -6,8 +6,8 @@ from tracker.core.arithmetic import greatest
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats, State
 from tracker.core.noise.floor import cell_noise, cell_of, is_white
-from tracker.core.noise.valleys import MARGIN, measure_valleys, valley_noise
-from tracker.core.search.detector import Detector
+from tracker.core.noise.valleys import MARGIN, valley_noise
+from tracker.core.search.detector import Detector, take_hann
 from tracker.core.solver.extent import energy_alone
 from tracker.core.solver.model import distance
 from tracker.core.tuning import (
@@ -60,13 +60,13 @@ def _note_bands(schedule: Schedule, detector: Detector) -> None:
     if is_white(floor):
         _forget_bands(schedule)
         return
-    measure_valleys(detector.valleys, detector.fit)
+    take_hann(detector)
     for block in range(len(schedule.contrast)):
         first = VALLEY_CELLS * block
         noise = max(cell_noise(floor, first + 2), cell_noise(floor, first + VALLEY_CELLS - 3))
-        valley = valley_noise(detector.valleys, first)
+        valley = valley_noise(detector.hann, first)
         if noise > HIDDEN * valley:  # unless it is only leakage
-            noise = min(noise, greatest(detector.valleys.power[MARGIN + 2 * first :][: 2 * VALLEY_CELLS]))
+            noise = min(noise, greatest(detector.hann.power[MARGIN + 2 * first :][: 2 * VALLEY_CELLS]))
         contrast = schedule.contrast[block] = noise / valley
         schedule.stood[block] = (schedule.stood[block] + elapsed) * (contrast > HIDDEN)
 

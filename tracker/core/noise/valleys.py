@@ -1,4 +1,4 @@
-"""A Hann spectrum of the samples, and the noise in its valleys. Neither depends on the fit, or on the past.
+"""A Hann spectrum, and the noise in its valleys, which does not depend on what the floor has learned.
 
 A cluster of lines that are not yet fitted lifts the floor about it, and would never stand out of that. This
 estimate is a rank opening: it follows slopes and wide plateaus, and passes under anything narrower.
@@ -24,8 +24,6 @@ class Valleys(State):
     hann: Floats
     """Scaled so that the power of noise is the same as without it."""
     fourier: Fourier
-    measured: bool
-    """In the present window."""
     power: Floats
     """At the points of the floor's spectrum, with `MARGIN` more at either end."""
     sides: Floats
@@ -68,17 +66,15 @@ def _pad(valleys: Valleys, values: Floats) -> None:
 
 
 @kernel
-def measure_valleys(valleys: Valleys, fit: Fit) -> None:
-    """Once a window. The fit says which samples have no weight."""
-    if valleys.measured:
-        return
-    window, spectrum, valleys.measured = fit.window, valleys.floor.spectrum, True
+def measure_valleys(valleys: Valleys, fit: Fit, re: Floats, im: Floats, energy: float) -> None:
+    """Of the samples or the residual. The fit says which samples have no weight."""
+    spectrum = valleys.floor.spectrum
     minima, lowest, power, taper = valleys.minima, valleys.lowest, valleys.power[MARGIN:-MARGIN], valleys.hann
     if fit.kept < 1.0:
         taper, weight = fit.window.scratch_re, fit.weight
         for i in range(len(taper)):
             taper[i] = valleys.hann[i] * (weight[i] != 0.0)
-    run_fourier(valleys.fourier, window.re, window.im, taper, window.energy)
+    run_fourier(valleys.fourier, re, im, taper, energy + fit.window.least_energy)
     write_powers(valleys.fourier, 0, 1.0, power)
     for edge in range(-MARGIN, MARGIN):
         point = edge if edge < 0 else len(power) + edge

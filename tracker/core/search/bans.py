@@ -88,7 +88,8 @@ def is_allowed(fit: Fit, k: int) -> bool:
             continue
         apart = distance(window, line.freq, stronger.freq)
         widths = max(decay_width(line), decay_width(stronger)) if line.envelope_degree else 0.0
-        if apart < max(LEAST_SPACING, widths) or (apart < CLUSTER_BINS and _is_modulated(fit, stronger)):
+        coincide = apart < max(LEAST_SPACING, widths) and line.segments + stronger.segments == 0
+        if coincide or (apart < CLUSTER_BINS and _is_modulated(fit, stronger)):
             return False
         if apart < 0.5 and abs(stronger.amp) < FAINT_TWIN * window.peak and _cancel(line, stronger, apart):
             return False

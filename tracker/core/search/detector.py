@@ -9,7 +9,7 @@ from tracker.core.jit.state import Floats, Ints, State
 from tracker.core.noise.bands import Bands, new_bands
 from tracker.core.noise.floor import Floor, cell_of, flank_noise, new_floor, noise_at, reset_floor
 from tracker.core.noise.spectrum import Spectrum, new_spectrum, transform
-from tracker.core.noise.valleys import Valleys, new_valleys
+from tracker.core.noise.valleys import Valleys, measure_valleys, new_valleys
 from tracker.core.solver.model import Fit, Window, new_fit
 from tracker.core.tracks.memory import Tracks, new_tracks
 from tracker.core.tuning import (
@@ -28,6 +28,9 @@ class Detector(State):
     """Whether the floor and the spectrum are those of the fit, but for lines that are not `subtracted`."""
     floor: Floor
     valleys: Valleys
+    hann: Valleys
+    """Of the residual, for probing; and of the samples, if `has_hann`."""
+    has_hann: bool
     tracks: Tracks
     threshold: float
     """The significance that noise passes with the chance `false_alarm` per window."""
@@ -101,6 +104,7 @@ def new_detector(window: Window, warm_start: bool) -> Detector:
         trial_spectrum=new_spectrum(window),
         floor=floor,
         valleys=new_valleys(floor),
+        hann=new_valleys(floor),
         bands=new_bands(floor.cells),
         tracks=new_tracks(window),
         warm_start=warm_start,
@@ -135,6 +139,14 @@ def refresh(detector: Detector, fit: Fit) -> None:
     if detector.stale:
         transform(detector.spectrum, fit)
         detector.stale = detector.surveyed = False
+
+
+@kernel
+def take_hann(detector: Detector) -> None:
+    window = detector.fit.window
+    if not detector.has_hann:
+        measure_valleys(detector.hann, detector.fit, window.re, window.im, window.energy)
+    detector.has_hann = True
 
 
 @kernel

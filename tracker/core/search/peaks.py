@@ -8,6 +8,7 @@ from tracker.core.arithmetic import count_above
 from tracker.core.jit.compile import kernel
 from tracker.core.noise.floor import cell_noise, cell_of, flank_noise, noise_at
 from tracker.core.noise.spectrum import (
+    Spectrum,
     delay_at,
     energy_near,
     is_peak,
@@ -30,6 +31,8 @@ from tracker.core.solver.model import distance, is_full, set_degrees
 from tracker.core.tuning import (
     BURST_SHARE,
     CANDIDATE,
+    CLUSTER_BINS,
+    CONTRAST,
     HIDDEN,
     LIKE_SIZE,
     NEAR_BINS,
@@ -60,6 +63,15 @@ def _list_peak(detector: Detector, count: int, freq: float, power: float, width:
 
 
 @kernel
+def _shoulders(spectrum: Spectrum, freq: float, width: float) -> float:
+    """The power just outside a peak of this width: the geometric mean of its two sides."""
+    reach = 0.5 * (NEAR_BINS - CLUSTER_BINS)
+    apart = max(CLUSTER_BINS, width) + reach
+    sides = energy_near(spectrum, freq - apart, reach) * energy_near(spectrum, freq + apart, reach)
+    return math.sqrt(sides) / (2.0 * reach)
+
+
+@kernel
 def _consider(detector: Detector, count: int, point: int, probing: bool) -> int:
     """List a peak if it may be a line, and stands clear of higher ones.
 
@@ -68,14 +80,18 @@ def _consider(detector: Detector, count: int, point: int, probing: bool) -> int:
     floor, spectrum, wanted = detector.floor, detector.spectrum, CANDIDATE * detector.threshold
     freq, power = peak_at(spectrum, point)
     noise, dof = noise_at(floor, freq)
-    least = -noise * dof * math.expm1(-wanted / dof)
+    least = plainly = -noise * dof * math.expm1(-wanted / dof)
     if floor.surprised:
         least = min(least, wanted * flank_noise(floor, freq, SKIRT_CELLS))
     if probing:
         least = min(least, HIDDEN * valley_noise(detector.valleys, point // 2))
     least = max(least, wanted * floor.least)
     width = width_at(spectrum, point) if power > least else 0.0
-    return _list_peak(detector, count, freq, power, width, least) if width else count
+    # The long shots are tried only while there is work for them.
+    is_tried = width > 0.0 and (
+        power > plainly or has_work_left(detector) or power > CONTRAST * _shoulders(spectrum, freq, width)
+    )
+    return _list_peak(detector, count, freq, power, width, least) if is_tried else count
 
 
 @kernel
@@ -172,7 +188,7 @@ def add_peaks(detector: Detector, may_be_masked: bool) -> bool:
     fit, floor, changed = detector.fit, detector.floor, False
     probing = (may_be_masked or floor.surprised) and has_work_left(detector)
     if probing:
-        measure_valleys(detector.valleys, fit)
+        measure_valleys(detector.valleys, fit, fit.re, fit.im, fit.rss)
     count = _list_peaks(detector, probing)
     burst = False
     if detector.uneven and (may_be_masked or floor.surprised):  # a short burst is as wide as a band of noise

@@ -4,9 +4,9 @@ from tracker.core.arithmetic import count_above
 from tracker.core.jit.compile import kernel
 from tracker.core.noise.floor import is_white
 from tracker.core.noise.spectrum import BLOCK, point_of, power_near
-from tracker.core.noise.valleys import MARGIN, measure_valleys
+from tracker.core.noise.valleys import MARGIN
 from tracker.core.noise.weights import leak_of_gaps
-from tracker.core.search.detector import Detector
+from tracker.core.search.detector import Detector, take_hann
 from tracker.core.solver.edit import add
 from tracker.core.solver.extent import energy_alone
 from tracker.core.solver.model import Fit, distance, is_full
@@ -18,12 +18,12 @@ _SIDE = 11
 
 @kernel
 def list_plain_peaks(detector: Detector) -> None:
-    valleys, spectrum, count = detector.valleys, detector.spectrum, 0
+    hann, spectrum, count = detector.hann, detector.spectrum, 0
     detector.plain_count = 0
     if is_white(detector.floor):  # no such peak can be left
         return
-    measure_valleys(valleys, detector.fit)
-    padded, sides, excess = valleys.power, valleys.sides, valleys.sides[: spectrum.points]
+    take_hann(detector)
+    padded, sides, excess = hann.power, hann.sides, hann.sides[: spectrum.points]
     spurs = max(PLAIN_RANGE, leak_of_gaps(detector.fit)) * detector.fit.window.energy
     least = max(detector.threshold * detector.floor.least, spurs)
     for i in range(len(padded) - _SIDE + 1):
@@ -45,7 +45,7 @@ def list_plain_peaks(detector: Detector) -> None:
 
 @kernel
 def _height(detector: Detector, freq: float) -> float:
-    return detector.valleys.power[MARGIN + point_of(detector.spectrum, freq)]
+    return detector.hann.power[MARGIN + point_of(detector.spectrum, freq)]
 
 
 @kernel

@@ -168,7 +168,7 @@ def detect(detector: Detector, joint: Joint, index: int, on_air: bool) -> None:
     """Leave the window's lines in `detector.fit`."""
     fit, floor, tracks = detector.fit, detector.floor, detector.tracks
     reset_fit(fit)
-    detector.valleys.measured = False
+    detector.has_hann = False
     floor.least = fit.window.least_energy / detector.threshold
     probe_due = open_account(detector, index, on_air)
     fit.local_noise = True
