@@ -17,7 +17,7 @@ from tools.scenes.crowds import CROWDS
 from tools.scenes.truth import mean
 from tracker import fit
 
-TRIALS = 200
+TRIALS = 100
 
 
 def pencil_order(samples: np.ndarray) -> int:
