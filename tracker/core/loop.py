@@ -15,7 +15,7 @@ from tracker.core.jit.state import Floats, State
 from tracker.core.loading import load
 from tracker.core.noise.floor import is_white
 from tracker.core.paper.criteria import TONE_PARAMETERS, classic_order
-from tracker.core.paper.fitted import fit_rungs, fitted_rung, limit_amplitudes
+from tracker.core.paper.fitted import fit_rungs, fitted_rung, limit_amplitudes, needs_fitting
 from tracker.core.paper.ladder import Ladder, rung_start
 from tracker.core.paper.whitened import weigh_rungs, weighed_rung
 from tracker.core.report import (
@@ -109,11 +109,12 @@ def _analyse(channel: Channel, row: WindowRow) -> None:
     detect(detector, channel.joint, row.window_index, is_on_air(channel.signals.bursts))
     fit = detector.fit
     searched = window.work
-    ladder.fitted = ladder.full or (window.n <= SHORT_WINDOW and is_white(detector.floor))
+    ladder.fitted = ladder.full
+    if not ladder.full:
+        weigh_rungs(ladder, fit, detector.floor)
+        ladder.fitted = window.n <= SHORT_WINDOW and is_white(detector.floor) and needs_fitting(ladder, fit)
     if ladder.fitted:
         fit_rungs(ladder, fit)
-    else:
-        weigh_rungs(ladder, fit, detector.floor)
     window.work = searched  # the ladder must never starve the search
     values = ladder.values[: ladder.height + 1]
     row.q1 = classic_order(values, _Q1, window.n, TONE_PARAMETERS, window.real)

@@ -150,6 +150,8 @@ SHAPE_PRICE = 5.0
 """For lines that are not all steady. At 7, a lone decay in 51 samples at 10 dB is a pair in 6 % of trials."""
 JOINT_DISCOUNT = 4.5
 """Off `known_threshold`, to give the lead that new lines need. It keeps the false alarms (measured)."""
+HOPEFUL_PRICE = 4.0
+"""Besides its place, for a peak that is not yet refined. A line near the threshold pays about 5.5."""
 PATIENCE = 5.0
 """Lines are added until the cost is this far over its least, and removed until it is twice as far."""
 HUMP_PRICE, HUMP_POLES, NARROWEST_HUMP = 10.0, 8.0, 2.0

@@ -4,6 +4,8 @@ The lines start from the band's poles or, in a short window, from peaks that are
 their evidence beats both what the search has made of the band and a hump of noise.
 """
 
+import math
+
 import numpy as np
 
 from tracker.core.arithmetic import cis
@@ -32,6 +34,7 @@ from tracker.core.solver.model import (
     distance,
     fold,
     is_full,
+    is_steady,
     must_stop,
     new_fit,
     reset_fit,
@@ -41,6 +44,7 @@ from tracker.core.solver.waves import make_wave, project
 from tracker.core.tuning import (
     BEYOND_DOUBT,
     FALLING_SHARE,
+    HOPEFUL_PRICE,
     HUMP_PRICE,
     JOINT_BINS,
     JOINT_DISCOUNT,
@@ -198,14 +202,29 @@ def _walk(joint: Joint, damped: bool) -> None:
 
 
 @kernel
+def _rough_cost(joint: Joint, fit: Fit) -> float:
+    """A hopeful guess at the cost of a whole window's lines, which need not have been refined."""
+    values, count = len(joint.bins), fit.count - joint.bare.count
+    places = count * (math.log(values / max(count, 1)) + HOPEFUL_PRICE)
+    return values * math.log(fit.rss + fit.window.least_energy) + places
+
+
+@kernel
 def _start_from_peaks(joint: Joint) -> None:
-    copy_fit(joint.trial, joint.found)
+    """Walk from the search's lines, and from peaks alone if those promise more, or the lines change."""
+    fit, found, hope = joint.trial, joint.found, np.inf
+    copy_fit(fit, found)
     _walk(joint, False)
-    copy_fit(joint.trial, joint.bare)
+    copy_fit(fit, joint.bare)
     for _ in range(len(joint.bins) // 4):
-        transform(joint.detector.trial_spectrum, joint.trial)
+        transform(joint.detector.trial_spectrum, fit)
         _add_peak(joint, False)
-    _walk(joint, False)
+        hope = min(hope, _rough_cost(joint, fit))
+    is_worth_it = hope < _rough_cost(joint, found) - PATIENCE
+    for k in range(found.count):
+        is_worth_it |= not is_steady(found.lines[k])
+    if is_worth_it:
+        _walk(joint, False)
 
 
 @kernel

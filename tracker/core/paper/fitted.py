@@ -196,6 +196,16 @@ def _is_past_knee(ladder: Ladder, height: int) -> bool:
 
 
 @kernel
+def needs_fitting(ladder: Ladder, found: Fit) -> bool:
+    """Whether a short window's knee may turn on how its lines and peaks interact: any is faint, or changes."""
+    faintest = np.inf
+    for k in range(found.count):
+        line = found.lines[k]
+        faintest = faintest if line.nuisance else min(faintest, line.energy / line.floor)
+    return not (_is_plain(found) and BEYOND_DOUBT < faintest < np.inf)
+
+
+@kernel
 def _repeat_rung(ladder: Ladder, q: int) -> None:
     """When no better is found, a rung is the one below and a line of no amplitude."""
     set_rung(ladder, q, ladder.rss[q - 1])

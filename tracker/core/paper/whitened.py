@@ -21,7 +21,14 @@ from tracker.core.solver.extent import energy_alone
 from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import Fit, copy_fit, copy_weights, distance
 from tracker.core.solver.newton import refine
-from tracker.core.tuning import GROUP_SIZE, LINKED_BINS, MOST_EXPLAINED, REFITTED_SHARE, ROUGH_RUNG, TOLERANCE
+from tracker.core.tuning import (
+    CLUSTER_BINS,
+    GROUP_SIZE,
+    MOST_EXPLAINED,
+    REFITTED_SHARE,
+    ROUGH_RUNG,
+    TOLERANCE,
+)
 
 
 @kernel
@@ -51,7 +58,7 @@ def _leave_out(ladder: Ladder, left: float) -> float:
         weakest = k if gains[k] < gains[weakest] else weakest
     line, gain, gains[weakest] = fit.lines[weakest], gains[weakest], np.inf
     for k in range(fit.count if energy_alone(window, line) > REFITTED_SHARE * left * line.clear_floor else 0):
-        reach = LINKED_BINS + half_width(line) + half_width(fit.lines[k])
+        reach = CLUSTER_BINS + half_width(line) + half_width(fit.lines[k])
         overlaps = gains[k] < np.inf and distance(window, line.freq, fit.lines[k].freq) < reach
         if overlaps and size < min(GROUP_SIZE, len(window.members)):
             window.members[size], size = k, size + 1
