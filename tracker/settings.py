@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any, NamedTuple, Self
 
 CRITERIA = ("auto", "q1", "q2", "aic", "mdl", "map", "waic", "wmdl", "wmap")
+DEMODULATIONS = ("am", "fm")
 
 DEFAULT_WINDOW = 1024
 MIN_WINDOW = 8
@@ -22,6 +23,10 @@ DEFAULT_SAMPLES_PER_REV = 256
 BAND_GUARD = 0.5
 """The band filter's transition, as a share of the band's width."""
 
+_MIN_DEMOD_WINDOW = 256
+_DEMOD_OCTAVES = 4
+"""A demodulated window lasts about a second, but is at most so many octaves longer than a plain one."""
+_ENVELOPE_DECIMATION = 4
 _SHORT_LADDER_CRITERIA = ("auto", "q1", "wmdl")
 
 
@@ -33,7 +38,7 @@ class Settings:
     """
 
     window: int | None = None
-    """Input samples per window: 1024, times the decimation when there is a `band`."""
+    """Input samples per window: 1024, times the decimation with a `band`; about a second with `demod`."""
     hop: int | None = None
     """Input samples from one window's start to the next: half a window."""
     sample_rate_hz: float | None = None
@@ -64,6 +69,8 @@ class Settings:
     """Take this first stretch as usual, and mark later signals `novel` or not."""
     baseline: str | None = None
     """The file that `learn_s` writes. Without `learn_s`, it is read."""
+    demod: str | None = None
+    """Track the envelope ("am") or the instantaneous frequency ("fm"), of `band` if there is one."""
 
     def __post_init__(self) -> None:
         for name, value in self._checked().items():
@@ -72,7 +79,7 @@ class Settings:
 
     def for_stream(self, real: bool | None = None, center_hz: float | None = None) -> Self:
         """These settings with `window` and `hop` filled in, and `max_order` too once `real` is known."""
-        window = self.window or DEFAULT_WINDOW * self._default_decimation()
+        window = self.window or self._default_window()
         max_order = self.max_order
         if real is not None and max_order is None:
             max_order = min(window // (6 if real else 3), 32 if self.full_ladder else DEFAULT_MAX_ORDER)
@@ -103,9 +110,16 @@ class Settings:
             span = "Hz; give the centre frequency to use radio frequencies"
         raise ValueError(f"band {low:.12g}:{high:.12g} must lie within {bottom:.12g}:{top:.12g} {span}")
 
+    def _default_window(self) -> int:
+        window = DEFAULT_WINDOW * self._default_decimation()
+        if self.demod is None:
+            return window
+        octaves = round(math.log2(self.sample_rate_hz / window)) if self.sample_rate_hz else 2
+        return min(window << min(max(octaves, 0), _DEMOD_OCTAVES), MAX_WINDOW)
+
     def _default_decimation(self) -> int:
         if self.band is None:
-            return 1
+            return _ENVELOPE_DECIMATION if self.demod else 1
         most = (self.sample_rate_hz or 1.0) / ((self.band[1] - self.band[0]) * (1 + BAND_GUARD))
         factor = int(min(max(most, 1), 4096))
         spare_bits = max(factor.bit_length() - 3, 0)
@@ -132,6 +146,10 @@ class Settings:
         ):
             if getattr(self, name) is not None:
                 values[name] = whole_number(name, getattr(self, name), low, high)
+        if self.demod not in (None, *DEMODULATIONS):
+            raise ValueError(f"demod must be {' or '.join(DEMODULATIONS)}, not {self.demod!r}")
+        if self.demod and (window := values.get("window", _MIN_DEMOD_WINDOW)) < _MIN_DEMOD_WINDOW:
+            raise ValueError(f"demod needs a window of {_MIN_DEMOD_WINDOW} samples or more, not {window}")
         floors = {"sample_rate_hz": 0.0, "min_snr_db": -math.inf, "dynamic_range_db": 0.0, "learn_s": 0.0}
         for name, floor in floors.items():
             if getattr(self, name) is not None:

@@ -14,6 +14,7 @@ from tracker.settings import (
     DEFAULT_REVOLUTIONS,
     DEFAULT_SAMPLES_PER_REV,
     DEFAULT_WINDOW,
+    DEMODULATIONS,
     TACHO_KEYWORDS,
     Settings,
     with_tacho,
@@ -175,6 +176,11 @@ def add_tracking_options(parser: argparse.ArgumentParser) -> None:
         type=band,
         metavar="LOW:HIGH",
         help="count only here: offsets, or RF when the centre is known, as --band=-5k:20k",
+    )
+    add(
+        "--demod",
+        choices=DEMODULATIONS,
+        help="track the envelope (am) or the instantaneous frequency (fm), of --band if it is given",
     )
     add(
         "--criterion",

@@ -31,7 +31,7 @@ _THREADED_SAMPLES = 2**13
 
 def load_kernels(asked: Mapping[str, Any], *kinds: bool) -> None:
     """Compile, or load from the cache, what these settings need for real (True) or complex samples."""
-    needs = {name: asked[name] for name in ("criterion", "full_ladder") if name in asked}
+    needs = {name: asked[name] for name in ("criterion", "full_ladder", "demod") if name in asked}
     for real in kinds:
         interruptibly(partial(Tracker(**needs, band=asked.get("band") and (0.0, 0.01)).warm_up, real))
 

@@ -25,7 +25,7 @@ def choose_for(source: Source, asked: Mapping[str, Any]) -> tuple[Source, Choice
     """The source to read in this one's place, and the choice, unless the window is not for us to choose."""
     info = source.info
     usually = None if info.container == "synthetic" else AUTO
-    if (asked.get("window") or usually) != AUTO or not is_recording(source):
+    if (asked.get("window") or usually) != AUTO or asked.get("demod") or not is_recording(source):
         return source, None
     settings = resolve_settings(info, asked)
     assert settings.window and settings.hop

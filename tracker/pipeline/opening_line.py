@@ -20,6 +20,8 @@ def opening_line(analysis: Analysis) -> str:
         parts.append(f"rate {_exact(info.rate_hz, 'S/s')}{assumed('rate_hz', '--rate')}")
     if info.center_hz is not None:
         parts.append(f"centre {_exact(info.center_hz, 'Hz')}{assumed('center_hz', '--center')}")
+    if demod := analysis.settings.demod:
+        parts.append(f"demodulated as {demod.upper()}")
     if tacho := analysis.header.tacho:
         pulses = tacho.get("pulses_per_rev")
         scale = f"pulses, {pulses:g} a revolution" if pulses else f"{tacho['rpm_per_unit']:g} rpm per unit"

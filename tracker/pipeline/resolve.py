@@ -49,11 +49,14 @@ def revolutions(asked: Mapping[str, Any]) -> Revolutions | None:
     if (tacho := asked.get("tacho")) is None:
         return None
     given = asked.get("window")
-    window = DEFAULT_REVOLUTIONS if given in (None, AUTO) else parse_revolutions(given)
+    is_default = given in (None, AUTO) and not asked.get("demod")
+    window = DEFAULT_REVOLUTIONS if is_default else parse_revolutions(given)
     if window is None:
         if tacho.samples_per_rev:
             raise ValueError("--samples-per-rev needs a window in revolutions, such as 32rev")
         return None
+    if asked.get("demod"):
+        raise ValueError("--demod needs a --window in time or samples; --tacho still gives each tone its order")
     if asked.get("baseline") is not None:
         raise ValueError("a --baseline file is in hertz: give a --window in time, or --learn alone")
     hop = window / 2 if asked.get("hop") is None else parse_revolutions(asked["hop"])

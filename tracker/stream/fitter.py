@@ -12,6 +12,7 @@ from tracker.core.signals.novelty import Novelty
 from tracker.results.columns import BAD_SAMPLES, CLIPPED, Tables, join_tables
 from tracker.settings import Settings, most_tones
 from tracker.stream.band import Decimator, plan_band
+from tracker.stream.demodulation import Demodulator
 from tracker.stream.filtering import reaches
 
 MakeEngine = Callable[[Settings, bool, float | None], Engine]
@@ -80,15 +81,8 @@ class BandFitter(Fitter):
         self._next_ids = {"track": 0, "signal": 0}
 
     def tune(self, rate_hz: float, center_hz: float | None) -> None:
-        assert self._settings.band
-        origin_hz = center_hz if self._is_rf and center_hz else 0.0
-        low_hz, high_hz = self._band_hz = (
-            self._settings.band[0] - origin_hz,
-            self._settings.band[1] - origin_hz,
-        )
         self._first_ids = self._next_ids.copy()
-        # A retune may have left the band partly or wholly out of reach.
-        low, high = max(low_hz / rate_hz, 0.0 if self._real else -0.5), min(high_hz / rate_hz, 0.5)
+        low, high = self._place_band(rate_hz, center_hz)
         plan = plan_band(low, high, self._window, self._hop, self._real) if low < high else None
         self._decimator = plan and Decimator(plan, self._window)
         if self._decimator is None:
@@ -132,6 +126,16 @@ class BandFitter(Fitter):
         inside = (self._band_hz[0] <= freq_hz) & (freq_hz <= self._band_hz[1])
         return View(freq_hz[inside], spectrum[inside], floor[inside], ladder)
 
+    def _place_band(self, rate_hz: float, center_hz: float | None) -> tuple[float, float]:
+        """Its edges in cycles per sample. A retune may have left it partly or wholly out of reach."""
+        assert self._settings.band
+        origin_hz = center_hz if self._is_rf and center_hz else 0.0
+        low_hz, high_hz = self._band_hz = (
+            self._settings.band[0] - origin_hz,
+            self._settings.band[1] - origin_hz,
+        )
+        return max(low_hz / rate_hz, 0.0 if self._real else -0.5), min(high_hz / rate_hz, 0.5)
+
     def _run_decimated(self, decimator: Decimator, span: np.ndarray, windows: np.ndarray) -> Fitted:
         factor, starts = decimator.plan.factor, windows["start_sample"]
         hop = max(round(self._hop / factor), 1)  # in decimated samples
@@ -142,10 +146,7 @@ class BandFitter(Fitter):
                 self._run_narrowed(decimator, span[i * self._hop :][: self._window], hop, windows[i : i + 1])
                 for i in range(len(windows))
             ]
-            fitted = Fitted(
-                join_tables([single.tables for single in singles]),
-                [rungs for single in singles for rungs in single.rungs or ()] or None,
-            )
+            fitted = _joined(singles)
         if decimator.shift:
             lost = decimator.mixer_phase(starts)
             turn(fitted.tables["tones"], lost.repeat(windows["tone_count"]))
@@ -166,9 +167,12 @@ class BandFitter(Fitter):
         reaches(span.view(float), parts * self._window, parts * self._hop, level, found)
         return found
 
-    def _add_what_the_filter_hides(self, decimator: Decimator, span: np.ndarray, windows: np.ndarray) -> None:
+    def _flag_clipping(self, span: np.ndarray, windows: np.ndarray) -> None:
         if self._clip_level is not None:
             windows["flags"][self._reaching(span, len(windows), self._clip_level)] |= CLIPPED
+
+    def _add_what_the_filter_hides(self, decimator: Decimator, span: np.ndarray, windows: np.ndarray) -> None:
+        self._flag_clipping(span, windows)
         windows["noise_power"] /= decimator.noise_kept
         if self._real and decimator.plan.middle is not None:
             windows["noise_power"] /= 2  # `noise_gain` holds a factor that is meant for the SNR alone
@@ -188,12 +192,41 @@ class BandFitter(Fitter):
         return tables
 
 
+class DemodFitter(BandFitter):
+    """Fits the envelope or the instantaneous frequency of each window, whose tones have no radio frequency."""
+
+    def tune(self, rate_hz: float, center_hz: float | None) -> None:
+        assert self._settings.demod
+        self._first_ids, self._rate_hz = self._next_ids.copy(), rate_hz
+        band = self._settings.band and self._place_band(rate_hz, center_hz)
+        self._demodulator = demodulator = Demodulator(self._settings.demod, band, self._window, self._real)
+        self._band_hz = 0.0, demodulator.top * rate_hz
+        max_order = min(self._max_order, most_tones(demodulator.length, True))
+        settings = replace(self._settings, window=demodulator.length, max_order=max_order, demod=None)
+        self._engine = self._make_engine(settings, True, None)
+        self._engine.tune(rate_hz / demodulator.factor, band_hz=self._band_hz)
+
+    def run(self, span: np.ndarray, windows: np.ndarray) -> Fitted:
+        hop, singles = max(round(self._hop / self._demodulator.factor), 1), []
+        for i in range(len(windows)):
+            samples = self._demodulator.demodulate(span[i * self._hop :][: self._window], self._rate_hz)
+            singles.append(self._engine.run(samples, hop, windows[i : i + 1]))
+        self._flag_clipping(span, windows)
+        fitted = _joined(singles)
+        self._renumbered(fitted.tables)
+        return fitted
+
+
+def _joined(singles: list[Fitted]) -> Fitted:
+    rungs = [rungs for single in singles for rungs in single.rungs or ()]
+    return Fitted(join_tables([single.tables for single in singles]), rungs or None)
+
+
 def open_fitter(
     settings: Settings, real: bool, clip_level: float | None, center_hz: float | None, make_engine: MakeEngine
 ) -> Fitter:
-    return (Fitter if settings.band is None else BandFitter)(
-        settings, real, clip_level, center_hz, make_engine
-    )
+    kind = DemodFitter if settings.demod else BandFitter if settings.band else Fitter
+    return kind(settings, real, clip_level, center_hz, make_engine)
 
 
 def turn(tones: np.ndarray, phase: np.ndarray) -> None:

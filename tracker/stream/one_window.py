@@ -77,7 +77,8 @@ class _OneWindow(Tracker):
     def is_plain(self) -> bool:
         """Whether the engine alone does all the work, and is small enough to keep."""
         asked = self.settings
-        return not (asked.band or asked.full_ladder or self._baseline) and self.window <= _LONGEST_SPARE
+        has_stages = asked.band or asked.demod or asked.full_ladder or self._baseline
+        return not has_stages and self.window <= _LONGEST_SPARE
 
     def prepare(self, real: bool) -> None:
         self._begin(real, 0)

@@ -171,7 +171,7 @@ class Tracker:
         self._asked, self.center_hz = asked, center_hz
         self.settings = replace(self.settings, sample_rate_hz=asked.sample_rate_hz)
         self._break(RETUNED, self._position, reset=True)
-        self._clock.retune(self._position, asked.sample_rate_hz, center_hz)
+        self._clock.retune(self._position, asked.sample_rate_hz, self._tones_center_hz)
         if self._baseline:
             self._baseline.leave()
         self._fitter.tune(self.sample_rate_hz, center_hz)
@@ -204,14 +204,14 @@ class Tracker:
         if self._fitter is None or not len(self._last_windows):
             return None
         time_s = float(self._last_windows["time_s"][-1])
-        return Snapshot(self.channel, time_s, self.center_hz, *self._fitter.view())
+        return Snapshot(self.channel, time_s, self._tones_center_hz, *self._fitter.view())
 
     @_locked
     def warm_up(self, real: bool) -> None:
         """Check the settings for real or complex samples and load the kernels, so that `push` need not."""
         if self._fitter is None:
             self.settings = self._asked.for_stream(real, self.center_hz)
-        for band in [(0.0, 0.01), (0.2, 0.21)] if self.settings.band else [None]:
+        for band in [(0.0, 0.01), (0.2, 0.21)] if self.settings.band or self.settings.demod else [None]:
             window = 1024 if band else 64
             scratch = Tracker(
                 window=window, band=band, max_order=2, full_ladder=self.settings.full_ladder, clip_level=1.0
@@ -234,11 +234,15 @@ class Tracker:
             f"criterion={self.settings.criterion!r})"
         )
 
+    @property
+    def _tones_center_hz(self) -> float | None:
+        return None if self._asked.demod else self.center_hz
+
     def _configure(self, asked: Settings, center_hz: float | None) -> None:
         """Fill in what can be known before the first sample."""
         self.settings = asked.for_stream(None, center_hz)
         self._asked, self.center_hz = asked, center_hz
-        self._clock = Clock(self.window, self.hop, asked.sample_rate_hz, center_hz)
+        self._clock = Clock(self.window, self.hop, asked.sample_rate_hz, self._tones_center_hz)
         self._clock.set_utc(0, self._utc_ns)
         self._real = None
         self._cutter: WindowCutter | None = None
