@@ -87,6 +87,8 @@ class StreamInfo:
     """Real channels beside complex ones, as a table may have. Their imaginary part is 0 and means nothing."""
     skews_s: dict[str, float] = field(default_factory=dict)
     """The channels that were sampled later than the stream's clock says, and by how much."""
+    first_length: int | None = None
+    """Of the first of several files that are read as one. A default window must fit in it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,8 +3,9 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from threading import Event
 
 import numpy as np
@@ -37,6 +38,19 @@ def open_source(name: str | os.PathLike[str], options: SourceOptions) -> Source:
     except BaseException:
         source.close()
         raise
+
+
+def open_sources(names: Sequence[str], options: SourceOptions) -> Source:
+    """As `open_source`. Several files, or a folder, are one history."""
+    if len(names) == 1 and not os.path.isdir(names[0]):
+        return open_source(names[0], options)
+    from sources.history import History, recordings_in
+
+    if address := next(filter(is_live_name, names), None):
+        raise SourceError(f"{address} is live: only recordings can be joined into one history")
+    paths = recordings_in(names)
+    open_one = partial(open_source, options=options)
+    return History(paths, open_one) if len(paths) > 1 else open_one(paths[0])
 
 
 def is_live_name(name: str) -> bool:

@@ -4,7 +4,7 @@ import math
 import os
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 CRITERIA = ("auto", "q1", "q2", "aic", "mdl", "map", "waic", "wmdl", "wmap")
 DEMODULATIONS = ("am", "fm")
@@ -19,10 +19,12 @@ MAX_FULL_LADDER = 256
 DEFAULT_MAX_LAG_S = 0.5
 DEFAULT_REVOLUTIONS = 32
 DEFAULT_SAMPLES_PER_REV = 256
+LINE_NOVEL_DB, LEVEL_NOVEL_DB = 10.0, 6.0
 
 BAND_GUARD = 0.5
 """The band filter's transition, as a share of the band's width."""
 
+_MOST_NOVEL_DB = 300.0
 _MIN_DEMOD_WINDOW = 256
 _DEMOD_OCTAVES = 4
 """A demodulated window lasts about a second, but is at most so many octaves longer than a plain one."""
@@ -65,12 +67,14 @@ class Settings:
     """Announce a track only once it has lasted this long."""
     hold_s: float | None = None
     """The longest pause within one track or signal. By default it suits each one."""
-    learn_s: float | None = None
-    """Take this first stretch as usual, and mark later signals `novel` or not."""
+    learn_s: float | Literal["all"] | None = None
+    """Take this first stretch, or the whole run, as usual, and mark later signals `novel` or not."""
     baseline: str | None = None
     """The file that `learn_s` writes. Without `learn_s`, it is read."""
     demod: str | None = None
     """Track the envelope ("am") or the instantaneous frequency ("fm"), of `band` if there is one."""
+    novel_db: float | None = None
+    """The rise over what was usual that is `novel`: by default 10 dB for a line, and 6 for a level."""
 
     def __post_init__(self) -> None:
         for name, value in self._checked().items():
@@ -151,9 +155,15 @@ class Settings:
         if self.demod and (window := values.get("window", _MIN_DEMOD_WINDOW)) < _MIN_DEMOD_WINDOW:
             raise ValueError(f"demod needs a window of {_MIN_DEMOD_WINDOW} samples or more, not {window}")
         floors = {"sample_rate_hz": 0.0, "min_snr_db": -math.inf, "dynamic_range_db": 0.0, "learn_s": 0.0}
-        for name, floor in floors.items():
+        if isinstance(self.learn_s, str) and self.learn_s == "all":
+            del floors["learn_s"]
+        for name, floor in (floors | {"novel_db": 0.0}).items():
             if getattr(self, name) is not None:
                 values[name] = finite_number(name, getattr(self, name), above=floor)
+        if values.get("novel_db", 0.0) > _MOST_NOVEL_DB:
+            raise ValueError(f"novel_db must be at most {_MOST_NOVEL_DB:g}, not {self.novel_db}")
+        if self.novel_db is not None and self.learn_s is None and self.baseline is None:
+            raise ValueError("novel_db needs something usual to compare with: give --learn or --baseline")
         values["false_alarm"] = finite_number("false_alarm", self.false_alarm)
         if not 0 < self.false_alarm < 1:
             raise ValueError(f"false_alarm must lie between 0 and 1, such as 0.001, not {self.false_alarm}")

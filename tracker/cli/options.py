@@ -15,6 +15,8 @@ from tracker.settings import (
     DEFAULT_SAMPLES_PER_REV,
     DEFAULT_WINDOW,
     DEMODULATIONS,
+    LEVEL_NOVEL_DB,
+    LINE_NOVEL_DB,
     TACHO_KEYWORDS,
     Settings,
     with_tacho,
@@ -59,6 +61,10 @@ def seconds(text: str) -> float:
     if value is None:
         raise argparse.ArgumentTypeError(f"{text!r} is not a time: write it as 0.5, 0.5s or 500ms")
     return value
+
+
+def stretch(text: str) -> float | str:
+    return text if text == "all" else seconds(text)
 
 
 def count(text: str) -> int:
@@ -202,7 +208,7 @@ def add_tracking_options(parser: argparse.ArgumentParser) -> None:
         dest="dynamic_range_db",
         type=float,
         metavar="DB",
-        help="drop tones this far below the strongest",
+        help="drop tones this far below the strongest, and raise no alarm this far below the usual power",
     )
     add(
         "--min-duration",
@@ -221,9 +227,15 @@ def add_tracking_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--learn",
         dest="learn_s",
-        type=seconds,
+        type=stretch,
         metavar="TIME",
-        help="take this first stretch as usual, then mark signals that are new or 10 dB stronger as novel",
+        help="take this first stretch, or all, as usual; then mark what is new or louder as novel",
+    )
+    add(
+        "--novel-db",
+        type=float,
+        metavar="DB",
+        help=f"the rise that is novel (default: {LINE_NOVEL_DB:g} for lines, {LEVEL_NOVEL_DB:g} for levels)",
     )
     add("--baseline", metavar="FILE", help="with --learn, save what is usual here; alone, read it")
 

@@ -4,6 +4,8 @@ examples:
   ordertrack run capture.sigmf-meta
   ordertrack run capture.cu8 --rate 2.4M --center 433.92M --output tones.csv
   ordertrack run pump.csv --window 2s --channel x --tracks lines.csv
+  ordertrack run bearing.mat --demod am --signals faults.csv
+  ordertrack run snapshots/ --learn all --baseline usual.json
   ordertrack run engine.wav --tacho 1 --pulses-per-rev 1 --window 32rev
   rtl_sdr -f 433.92M -s 250k - | ordertrack run - --format cu8 --rate 250k
   ordertrack run tcp://127.0.0.1:5555 --rate 2.4M --publish tcp://127.0.0.1:5556 --web 8080
@@ -20,11 +22,13 @@ from tracker.cli import DONE, options, outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s SOURCE [options]"
+    parser.usage = "%(prog)s SOURCE... [options]"
     parser.add_argument(
-        "source",
+        "sources",
+        nargs="+",
         metavar="SOURCE",
-        help="a path, - for stdin, tcp:// or ipc:// (ZeroMQ), rtl_tcp://HOST:PORT or audio:[DEVICE]",
+        help="a path, - for stdin, tcp:// or ipc:// (ZeroMQ), rtl_tcp://HOST:PORT or audio:[DEVICE]; "
+        "several files, or a folder, are one history",
     )
     options.add_source_options(parser)
     options.add_live_options(parser)
@@ -37,19 +41,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from sources.files import companions
+    from sources.history import History, recordings_in
     from sources.opening import is_live_name
     from tracker.cli.launch import run_source
     from tracker.pipeline.tracking import open_prepared
 
-    zeromq = args.source.startswith(("tcp://", "ipc://"))
+    first = args.sources[0]
+    zeromq = first.startswith(("tcp://", "ipc://"))
     options.check_curve_use(
         args, binds=args.publish is not None or (zeromq and args.bind), connects=zeromq and not args.bind
     )
     settings = options.tracking_settings(args)
-    with open_prepared(args.source, options.source_options(args), settings) as source:
-        if args.source == "-":
+    with open_prepared(args.sources, options.source_options(args), settings) as source:
+        if first == "-":
             inputs = [Path("/dev/stdin")]  # which a shell may have opened on a file
         else:
-            inputs = [] if is_live_name(args.source) else [*map(Path, companions(args.source))]
+            names = source.paths if isinstance(source, History) else recordings_in(args.sources)
+            inputs = [] if is_live_name(first) else [Path(each) for name in names for each in companions(name)]
         run_source(source, args, inputs=inputs)
     return DONE

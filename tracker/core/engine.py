@@ -214,6 +214,11 @@ class Engine:
         """A start event, with the figures so far, for each track and signal that has not ended."""
         return self._events_of(loop.LIST_LIVE)
 
+    def take_signal_id(self) -> int:
+        """For a signal that is found outside the core."""
+        self._ledger.next_id += 1
+        return self._ledger.next_id - 1
+
     @property
     def novelty(self) -> Novelty:
         """What `novel` is judged by, for a baseline to read and set."""

@@ -82,7 +82,7 @@ class Analysis:
         self._held_samples += block.samples.shape[1]
         if self._held_samples < self.window:
             return Results()
-        if self._asked.get("window") == WHOLE and self.info.length is None:
+        if self._asked.get("window") == WHOLE and not (self.info.length or self.info.first_length):
             if self._held_samples == self.window:
                 return Results()
             self._learn_length(self._held_samples)  # refuses it as too long
@@ -133,7 +133,7 @@ class Analysis:
         }
         assert self.settings.window and self.settings.hop
         self.window, self.hop = self.settings.window, self.settings.hop
-        if asked.get("window") != WHOLE or self.info.length is not None:
+        if asked.get("window") != WHOLE or self.info.length or self.info.first_length:
             check_memory(self.settings, self.info.real, self.info.center_hz, len(self.info.channels))
         self.header = Header(
             schema=SCHEMA,
@@ -165,6 +165,7 @@ class Analysis:
                 clip_level=info.clip_level,
                 channel=channel,
                 run_id=self.run_id,
+                channels=info.channels,
             )
             for channel in info.channels
         ]

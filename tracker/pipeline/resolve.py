@@ -39,6 +39,8 @@ def resolve_settings(info: StreamInfo, asked: Mapping[str, Any]) -> Settings:
     settings = Settings(**values)
     if info.length is not None:
         settings = _fitted_to_length(settings, info, info.length, whole)
+    elif info.first_length is not None and settings.window is None:
+        settings = _fitted_to_length(settings, info, info.first_length, whole)
     elif whole:
         settings = replace(settings, window=MAX_WINDOW)
     return settings.for_stream(info.real, info.center_hz)

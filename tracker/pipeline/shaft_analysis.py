@@ -1,7 +1,7 @@
 """`--tacho`: one channel of the source tells the shaft's angle, and the others are tracked beside it."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from sources.block import Block, Source, SourceError, SourceOptions, StreamInfo
 from sources.channels import pick_channels
 from sources.log import log
-from sources.opening import open_source
+from sources.opening import open_sources
 from tracker.pipeline.analysis import Analysis
 from tracker.pipeline.backlog import follows, split
 from tracker.pipeline.resolve import revolutions
@@ -35,7 +35,7 @@ def load_shaft_kernels() -> None:
     resample_part(np.zeros(2), np.arange(2.0), np.empty(2))
 
 
-def open_with_tacho(name: str, options: SourceOptions, tacho: Tacho) -> Source:
+def open_with_tacho(names: Sequence[str], options: SourceOptions, tacho: Tacho) -> Source:
     """A source that has the tachometer's channel, last if `--channel` picks others."""
     if options.iq:
         raise ValueError("--tacho cannot be combined with --iq, which would pair its channel with another")
@@ -43,7 +43,7 @@ def open_with_tacho(name: str, options: SourceOptions, tacho: Tacho) -> Source:
         picked = tuple(channel for channel in options.channel if channel != tacho.channel)
         options = replace(options, channel=(*picked, tacho.channel))
     try:
-        return open_source(name, replace(options, channels_known=True))
+        return open_sources(names, replace(options, channels_known=True))
     except SourceError as error:
         raise _naming_the_flag(error, tacho) from None
 
@@ -54,7 +54,7 @@ class ShaftAnalysis(Analysis):
     def __init__(self, info: StreamInfo, asked: Mapping[str, Any], most_windows: int | None = None) -> None:
         self.revolutions = revolutions(asked)
         self._row = _tacho_row(info, asked["tacho"])
-        if info.rate_hz is None and info.length is not None:
+        if info.rate_hz is None and (info.length or info.first_length):
             raise ValueError(_NO_RATE)
         label = info.channels[self._row]
         channels = tuple(each for each in info.channels if each != label)

@@ -9,7 +9,7 @@ from threading import Event
 from typing import Any, Self
 
 from sources.block import Source, SourceOptions
-from sources.opening import is_live_name, open_source
+from sources.opening import is_live_name, open_sources
 from tracker.pipeline.analysis import load_kernels
 from tracker.pipeline.feed import Feed
 from tracker.pipeline.resolve import check_settings
@@ -62,7 +62,7 @@ class Tracking(Iterator[Result]):
 
 
 def track(
-    source: str | os.PathLike[str],
+    source: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
     *,
     sample_rate_hz: float | None = None,
     channel: str | int | Sequence[str | int] = (),
@@ -71,7 +71,7 @@ def track(
     max_lag_s: float | None = None,
     **keywords: Any,
 ) -> Tracking:
-    """Track the tones of a recording or a live stream: any SOURCE of `ordertrack run`.
+    """Track the tones of a recording or a live stream: any SOURCE of `ordertrack run`, or a list of files.
 
     >>> for result in track("capture.sigmf-meta", window=4096):
     ...     print(result.time_s, result.order)
@@ -83,7 +83,8 @@ def track(
     `pulses_per_rev`, tones get their shaft order. Bad settings or input raise ValueError.
     Warnings, and events on a live source, go to the "tracker" logger.
     """
-    if not isinstance(source, str | os.PathLike):
+    sources = source if isinstance(source, list | tuple) else [source]
+    if not (sources and all(isinstance(each, str | os.PathLike) for each in sources)):
         raise ValueError("track takes a path or an address; for samples in memory use Tracker or fit")
     reading = {
         field.name: keywords.pop(field.name) for field in fields(SourceOptions) if field.name in keywords
@@ -92,7 +93,7 @@ def track(
     reading.setdefault("rate_hz", sample_rate_hz)
     options = SourceOptions(channel=tuple(map(str, names)), **reading)
     keywords = with_tacho(keywords)
-    opened = open_prepared(os.fspath(source), options, keywords)
+    opened = open_prepared(list(map(os.fspath, sources)), options, keywords)
     try:
         return Tracking(Feed(opened, keywords, windows=windows, realtime=realtime, max_lag_s=max_lag_s))
     except BaseException:
@@ -100,15 +101,15 @@ def track(
         raise
 
 
-def open_prepared(name: str, options: SourceOptions, asked: dict[str, Any]) -> Source:
+def open_prepared(names: Sequence[str], options: SourceOptions, asked: dict[str, Any]) -> Source:
     """Open a source once the settings are checked, and a live one only once the kernels are ready."""
     check_settings(asked)
-    if is_live_name(name):
+    if is_live_name(names[0]):
         load_kernels(asked, False, True)
     if tacho := asked.get("tacho"):
         load_shaft_kernels()
-        return open_with_tacho(name, options, tacho)
-    return open_source(name, options)
+        return open_with_tacho(names, options, tacho)
+    return open_sources(names, options)
 
 
 def _batches(feed: Feed) -> Generator[Results, None, None]:

@@ -90,6 +90,8 @@ class WindowSignal(msgspec.Struct, omit_defaults=True, gc=False):
     fundamental_hz: float | None = None
     fundamental_std_hz: float | None = None
     thd: float | None = None
+    sinad_db: float | None = None
+    sfdr_db: float | None = None
 
 
 class Window(Record, tag="window"):
@@ -171,6 +173,8 @@ class Signal(Record, tag="signal"):
     high_rf_hz: Annotated[float | None, Radio("high_hz")] = None
     utc: str | None = None
     fundamental_hz: float | None = None
+    rise_db: float | None = None
+    """Only of a level alarm."""
 
 
 class Header(Record, tag="header", kw_only=True):

@@ -1,8 +1,9 @@
 """What is usual on a channel: learned from the first stretch of a stream, and kept in a file."""
 
+import math
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, Self
 
@@ -13,10 +14,17 @@ from sources.block import Unavailable
 from sources.log import log
 from tracker.core.signals.novelty import LEARNING, WATCHING, covered, learn_spectrum, watch
 from tracker.drafts import replacing
-from tracker.settings import Settings
+from tracker.settings import LINE_NOVEL_DB, Settings
 from tracker.stream.fitter import Fitter
+from tracker.stream.level_alarms import LevelAlarms
+from tracker.stream.levels import Levels
+from tracker.stream.sample_clock import Clock
 
 _writing = threading.Lock()  # the channels of a run share one file
+_REAL_RANGE_DB = 60.0
+"""Under the usual power. Ordinary mains has spurs that come and go from 70 dB down."""
+_SAME_RATE = 0.01
+_MEAN_POINTS = 2
 
 
 class Tuning(msgspec.Struct):
@@ -33,19 +41,29 @@ class Tuning(msgspec.Struct):
     """The greatest power of the signals of those kinds there."""
     learned_s: float | None = None
     """For how long. Older files do not say."""
+    demod: str | None = None
+    """The flags by which the samples were demodulated."""
 
 
 class BaselineFile(msgspec.Struct):
     type: Literal["baseline"]
     schema: Literal[1]
     channels: dict[str, list[Tuning]]
+    levels: dict[str, list[Levels]] = {}
+    """Of the real channels."""
 
 
 class Baseline:
     """Sets the core to learn, then to watch, and carries what it has learned across retunes."""
 
-    def __init__(self, learn_s: float | None, path: str | None, channel: str) -> None:
-        self._learn_s, self._path, self._channel = learn_s, Path(path) if path else None, channel
+    def __init__(self, settings: Settings, channel: str, channels: Sequence[str]) -> None:
+        learn_s, path = settings.learn_s, settings.baseline
+        self._learn_s = math.inf if learn_s == "all" else learn_s
+        self._settings, self._path = settings, Path(path) if path else None
+        self._channel, self._channels = channel, channels
+        band = " --band={:.12g}:{:.12g}".format(*settings.band) if settings.band else ""
+        self._demod = settings.demod and f"--demod {settings.demod}{band}"
+        self._levels: list[Levels] = []
         self._until_s: float | None = None
         self._is_learning = learn_s is not None
         self._tunings: dict[tuple[float, float], Tuning] = {}
@@ -54,17 +72,17 @@ class Baseline:
         if self._path and self._is_learning:
             _check_writable(self._path)
         elif self._path:
-            channels = _read(self._path).channels
-            if channel not in channels:
-                raise ValueError(
-                    f"{path} has no baseline of channel {channel}, only of {', '.join(channels)}"
-                )
-            self._tunings = {(each.first_hz, each.step_hz): each for each in channels[channel]}
+            self._load(self._path)
 
     @classmethod
-    def of(cls, settings: Settings, channel: str) -> Self | None:
+    def of(cls, settings: Settings, channel: str, channels: Sequence[str]) -> Self | None:
         wanted = settings.learn_s is not None or settings.baseline is not None
-        return cls(settings.learn_s, settings.baseline, channel) if wanted else None
+        return cls(settings, channel, channels) if wanted else None
+
+    def begin(self, real: bool, clock: Clock, fitter: Fitter) -> LevelAlarms | None:
+        """The stream's kind is now known. Real samples have their levels watched too."""
+        self._real, self._clock = real or self._demod is not None, clock
+        return LevelAlarms(self._settings, self._learn_s, self._levels_at, clock, fitter) if real else None
 
     def stretches(self, fitter: Fitter, windows: np.ndarray) -> Iterator[tuple[int, int]]:
         """Cut the windows where learning ends. The core is ready for each stretch as it is yielded."""
@@ -104,33 +122,96 @@ class Baseline:
             tones, wides = np.maximum(tones, old.tones), np.maximum(wides, old.wides)
             learned_s += _duration_s([old])
         powers = (total / looks).tolist(), tones.tolist(), wides.tolist()
-        self._tunings[key] = Tuning(*key, looks, *powers, learned_s)
+        self._tunings[key] = Tuning(*key, looks, *powers, learned_s, self._demod)
 
     def finish(self, cut_short: bool) -> None:
         """A stream that ends while learning saves what it has learned."""
         if self._is_learning and self._until_s is not None:
             self._stop_learning(cut_short)
 
+    def _load(self, path: Path) -> None:
+        held, name = _read(path), self._channel
+        names = list(held.channels)
+        if name not in names and name in self._channels and len(names) == len(self._channels):
+            name = names[self._channels.index(name)]
+        if name not in names or (name != self._channel and name in self._channels):
+            raise ValueError(f"{path} has no baseline of channel {self._channel}, only of {', '.join(names)}")
+        for each in held.channels[name]:
+            if each.demod != self._demod:
+                raise ValueError(
+                    f"{path} was learned with {each.demod or 'no --demod'}, and this run has "
+                    f"{self._demod or 'none'}: give the same, or learn another baseline"
+                )
+            self._tunings[each.first_hz, each.step_hz] = each
+        self._levels = held.levels.get(name, [])
+
+    def _levels_at(self, rate_hz: float, learning: bool) -> Levels:
+        """A file that has none at this rate, as an older one has not, gives them from its mean spectrum."""
+        for levels in self._levels:
+            if math.isclose(levels.rate_hz, rate_hz, rel_tol=_SAME_RATE):
+                return levels
+        if learning:
+            self._levels.append(Levels.blank(rate_hz))
+            return self._levels[-1]
+        tunings = self._tunings.values() if self._learn_s is None and not self._demod else ()
+        center_hz = self._clock.center_hz or 0.0
+        spectra = [(each.first_hz - center_hz, each.step_hz, each.looks, each.spectrum) for each in tunings]
+        return Levels.of_spectra(rate_hz, spectra)
+
+    def _least_power(self, tuning: Tuning) -> float:
+        """Of a newcomer that counts: the dynamic range under the usual power, less the mean's."""
+        range_db = self._settings.dynamic_range_db or (_REAL_RANGE_DB if self._real else math.inf)
+        points = (tuning.first_hz - self._center_hz) / tuning.step_hz + np.arange(len(tuning.spectrum))
+        total = np.sum(tuning.spectrum, where=self._real | (abs(points) > _MEAN_POINTS))
+        return float(total * 10 ** (-range_db / 10))
+
     def _enter(self, fitter: Fitter, center_hz: float) -> None:
         if self._fitter is not None:
             return
         self._fitter, self._center_hz, novelty = fitter, center_hz, fitter.novelty
         novelty.mode, novelty.looks = LEARNING if self._is_learning else WATCHING, 0
+        novelty.growth = 10 ** ((self._settings.novel_db or LINE_NOVEL_DB) / 10)
         novelty.spectrum[:] = novelty.tones[:] = novelty.wides[:] = 0.0
         if self._is_learning:
             return
         overlaps = [
-            watch(novelty, each.first_hz - center_hz, each.step_hz, each.looks, *map(np.array, _powers(each)))
+            each
             for each in self._tunings.values()
+            if watch(novelty, each.first_hz - center_hz, each.step_hz, each.looks, *map(np.array, _powers(each)))
         ]
-        if not any(overlaps):
+        novelty.least = max(map(self._least_power, overlaps), default=0.0)
+        if not overlaps:
             log.warning("the baseline holds none of these frequencies, so every signal is novel")
 
     def _stop_learning(self, cut_short: bool = False) -> None:
         self.leave()
         self._is_learning = False
         if self._path:
-            _save(self._path, self._channel, list(self._tunings.values()), cut_short)
+            self._save(self._path, cut_short)
+
+    def _save(self, path: Path, cut_short: bool) -> None:
+        channel, tunings = self._channel, list(self._tunings.values())
+        if not tunings:
+            log.warning(f"channel {channel} had no usable window to learn from, so {path} is not written")
+            return
+        with _writing:
+            held = _read(path) if path.exists() else BaselineFile("baseline", 1, {})
+            new_s, old_s = _duration_s(tunings), _duration_s(held.channels.get(channel, []))
+            if cut_short:
+                stopped = f"learning on channel {channel} was cut short after {new_s:.4g} s"
+                if new_s < old_s:
+                    log.warning(f"{stopped}, so {path} keeps its baseline of {old_s:.4g} s")
+                    return
+            held.channels[channel], held.levels[channel] = tunings, self._levels
+            for name in filter(held.channels.__contains__, self._channels):  # threads come in any order
+                held.channels[name] = held.channels.pop(name)
+            try:
+                with replacing(path, tag=str(os.getpid())) as draft:
+                    draft.write(msgspec.json.encode(held) + b"\n")
+            except OSError as error:
+                raise Unavailable(f"cannot write the baseline {path}: {error.strerror}") from error
+            if cut_short:
+                log.warning(f"{stopped}, and {path} now holds that much")
 
 
 def _duration_s(tunings: list[Tuning]) -> float:
@@ -153,6 +234,8 @@ def _read(path: Path) -> BaselineFile:
         lengths = set(map(len, _powers(tuning)))
         if len(lengths) > 1 or not (min(lengths) and tuning.looks > 0 and tuning.step_hz > 0):
             raise ValueError(f"{path} is not a baseline that --learn wrote: its figures do not fit together")
+    if not all(each.is_sound for levels in held.levels.values() for each in levels):
+        raise ValueError(f"{path} is not a baseline that --learn wrote: its levels do not fit together")
     return held
 
 
@@ -162,25 +245,3 @@ def _check_writable(path: Path) -> None:
         _read(path)
     if not os.access(path.absolute().parent, os.W_OK):
         raise ValueError(f"cannot write the baseline {path}: its folder is missing or read-only")
-
-
-def _save(path: Path, channel: str, tunings: list[Tuning], cut_short: bool) -> None:
-    if not tunings:
-        log.warning(f"channel {channel} had no usable window to learn from, so {path} is not written")
-        return
-    with _writing:
-        held = _read(path) if path.exists() else BaselineFile("baseline", 1, {})
-        new_s, old_s = _duration_s(tunings), _duration_s(held.channels.get(channel, []))
-        if cut_short:
-            stopped = f"learning on channel {channel} was cut short after {new_s:.4g} s"
-            if new_s < old_s:
-                log.warning(f"{stopped}, so {path} keeps its baseline of {old_s:.4g} s")
-                return
-        held.channels[channel] = tunings
-        try:
-            with replacing(path, tag=str(os.getpid())) as draft:
-                draft.write(msgspec.json.encode(held) + b"\n")
-        except OSError as error:
-            raise Unavailable(f"cannot write the baseline {path}: {error.strerror}") from error
-        if cut_short:
-            log.warning(f"{stopped}, and {path} now holds that much")

@@ -59,6 +59,10 @@ class Fitter:
     def live(self) -> Tables:
         return self._engine.live()
 
+    def take_signal_id(self) -> int:
+        """For a signal that is found outside the core."""
+        return self._engine.take_signal_id()
+
     @property
     def novelty(self) -> Novelty:
         return self._engine.novelty
@@ -120,6 +124,11 @@ class BandFitter(Fitter):
 
     def live(self) -> Tables:
         return self._renumbered(super().live())
+
+    def take_signal_id(self) -> int:
+        signal = super().take_signal_id() + self._first_ids["signal"]
+        self._next_ids["signal"] = signal + 1
+        return signal
 
     def view(self) -> View:
         freq_hz, spectrum, floor, ladder = super().view()

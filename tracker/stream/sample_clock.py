@@ -16,7 +16,7 @@ class Clock:
 
     def __init__(self, window: int, hop: int, rate_hz: float | None, center_hz: float | None) -> None:
         self._hop, self._half = hop, (window - 1) / 2
-        self._rate_hz, self._center_hz = rate_hz, center_hz
+        self._rate_hz, self.center_hz = rate_hz, center_hz
         self._epoch, self._epoch_s = 0, 0.0  # the sample at which this rate began, and its time
         self._utc: tuple[int, int] | None = None  # a sample, and its time of day
         self._next_index = 0
@@ -31,8 +31,11 @@ class Clock:
         """From that sample on, the stream has this rate and centre."""
         if rate_hz != self._rate_hz and self._rate_hz is not None:  # a rate learned late held all along
             self._epoch, self._epoch_s = sample, self._epoch_s + (sample - self._epoch) / self._rate_hz
-            self.set_utc(sample, self._utc_ns(sample, 0.0) if self._utc else None)
-        self._rate_hz, self._center_hz = rate_hz, center_hz
+            self.set_utc(sample, self.utc_ns(sample, 0.0) if self._utc else None)
+        self._rate_hz, self.center_hz = rate_hz, center_hz
+
+    def time_s(self, sample: int) -> float:
+        return self._epoch_s + (sample - self._epoch) / (self._rate_hz or 1.0)
 
     def stamp(self, start: int, count: int) -> np.ndarray:
         """Rows for `count` windows, a hop apart, from stream index `start`."""
@@ -47,8 +50,8 @@ class Clock:
             self._epoch_s + (starts - self._epoch + self._half) / rate_hz,
             rate_hz,
             0 if self._rate_hz else RATE_UNKNOWN,
-            np.nan if self._center_hz is None else self._center_hz,
-            self._utc_ns(starts, self._half) if self._utc else NO_UTC,
+            np.nan if self.center_hz is None else self.center_hz,
+            self.utc_ns(starts, self._half) if self._utc else NO_UTC,
         )
         if count == 1:
             row = WINDOWS.blank_bytes.copy()
@@ -63,7 +66,7 @@ class Clock:
             self.next_flags = 0
         return rows
 
-    def _utc_ns(self, samples: Any, fraction: float) -> Any:
+    def utc_ns(self, samples: Any, fraction: float) -> Any:
         if self._utc is None or self._rate_hz is None:
             return NO_UTC
         since_ns = (samples - self._utc[0] + fraction) * (1e9 / self._rate_hz)

@@ -3,9 +3,10 @@
 import os
 import pickle
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
+from itertools import chain
 from types import EllipsisType
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -20,6 +21,7 @@ from tracker.stream.baseline import Baseline
 from tracker.stream.copying import dumps
 from tracker.stream.fitter import Fitter, open_fitter
 from tracker.stream.footprint import check_memory
+from tracker.stream.level_alarms import LevelAlarms
 from tracker.stream.sample_clock import Clock
 from tracker.stream.windows import PIECE, Counts, WindowCutter, as_samples
 
@@ -56,6 +58,7 @@ class Tracker:
     utc_ns      when sample 0 was taken, in nanoseconds since 1970
     clip_level  a window with a real or imaginary part this large is flagged `clipped`
     channel, run_id   labels for the results
+    channels    all the stream's labels, so that a baseline of as many channels serves by position
 
     Calls from several threads take turns, and separate trackers run in parallel. A copy or a pickle of a
     tracker goes on from where it was.
@@ -77,13 +80,14 @@ class Tracker:
         clip_level: float | None = None,
         channel: str = "0",
         run_id: str | None = None,
+        channels: Sequence[str] = (),
         **keywords: Any,
     ) -> None:
         self._asked = (
             replace(settings, **keywords) if settings and keywords else settings or Settings(**keywords)
         )
         self.center_hz = _checked_center(center_hz)
-        self.channel = str(channel)
+        self.channel, self._channels = str(channel), tuple(map(str, channels))
         self._utc_ns = None if utc_ns is None else _checked_utc(utc_ns)
         self._clip_level = None if clip_level is None else finite_number("clip_level", clip_level, above=0)
         self._given_run_id = run_id
@@ -99,7 +103,8 @@ class Tracker:
         self._ended: list[Tables] = []  # events not yet handed out
         self._last_windows = WINDOWS.empty
         self._configure(self._asked, self.center_hz)
-        self._baseline = Baseline.of(self._asked, self.channel)
+        self._baseline = Baseline.of(self._asked, self.channel, self._channels)
+        self._level_changes = 0  # events that no window has counted yet
 
     @property
     def window(self) -> int:
@@ -146,10 +151,11 @@ class Tracker:
             )
             if not goes_on:
                 self._prepare(real if length else None, start_sample, gap, utc_ns)
+            push = self._push_watched if self._levels else self._push_piece
             if length <= PIECE and not self._ended:
-                return self._push_piece(array)
+                return push(array)
             parts = [self._only_events()] if self._ended else []
-            parts += [self._push_piece(array[first : first + PIECE]) for first in range(0, length, PIECE)]
+            parts += [push(array[first : first + PIECE]) for first in range(0, length, PIECE)]
             return Results.concatenate(parts)
 
     @_locked
@@ -175,6 +181,7 @@ class Tracker:
         if self._baseline:
             self._baseline.leave()
         self._fitter.tune(self.sample_rate_hz, center_hz)
+        self._tune_levels()
 
     @_locked
     def finish(self, *, cut_short: bool = False) -> Results:
@@ -183,7 +190,7 @@ class Tracker:
         cut_short  it was stopped, so a stretch that is still being learned replaces no longer baseline
         """
         if self._fitter:
-            self._ended.append(self._fitter.reset())
+            self._end_signals()
         if self._baseline:
             self._baseline.finish(cut_short)
         return self._only_events()
@@ -247,6 +254,35 @@ class Tracker:
         self._real = None
         self._cutter: WindowCutter | None = None
         self._fitter: Fitter | None = None
+        self._levels: LevelAlarms | None = None
+
+    def _push_watched(self, samples: np.ndarray) -> Results:
+        """As `_push_piece`, with each level alarm's events in their place among the windows."""
+        assert self._levels and self._position is not None
+        parts, done = [], 0
+        for stop in chain(self._levels.push(samples, self._position), [len(samples)]):
+            if events := self._levels.take_events():
+                parts.append(Results(self._streams, None, None, **events))
+                self._level_changes += len(events["signal_events"])
+            parts.append(fitted := self._push_piece(samples[done:stop]))
+            if self._level_changes and len(fitted):
+                fitted.windows["changes"][0] = max(fitted.changes[0], 0) + self._level_changes
+                self._level_changes = 0
+            done = stop
+        return parts[0] if len(parts) == 1 else Results.concatenate(parts)
+
+    def _tune_levels(self) -> None:
+        if self._levels:
+            low_hz, high_hz = self.settings.band or (0.0, np.inf)
+            origin_hz = self.center_hz if self.center_hz and low_hz >= self.center_hz else 0.0
+            self._levels.tune(self.sample_rate_hz, (low_hz - origin_hz, high_hz - origin_hz))
+
+    def _end_signals(self) -> None:
+        assert self._fitter
+        self._ended.append(self._fitter.reset())
+        if self._levels:
+            self._levels.end()
+            self._ended.append(self._levels.take_events())
 
     def _push_piece(self, samples: np.ndarray) -> Results:
         if self._cutter is None or self._fitter is None or self._position is None or not len(samples):
@@ -271,7 +307,8 @@ class Tracker:
         return parts[0] if len(parts) == 1 else Results.concatenate(parts)
 
     def _live(self) -> Results:
-        return Results(self._streams, None, None, **(self._fitter.live() if self._fitter else {}))
+        live = [stage.live() for stage in (self._fitter, self._levels) if stage]
+        return Results(self._streams, None, None, **join_tables(live))
 
     def _prepare(self, real: bool | None, start_sample: int | None, gap: bool, utc_ns: int | None) -> None:
         """Act on what a push says about its samples, once it is known that none of that is refused."""
@@ -301,6 +338,8 @@ class Tracker:
         self._fitter = open_fitter(self.settings, real, self._clip_level, self.center_hz, self._make_engine)
         self._cutter = WindowCutter(self.window, self.hop, real, start)
         self._real = real
+        self._levels = self._baseline.begin(real, self._clock, self._fitter) if self._baseline else None
+        self._tune_levels()
 
     def _break(self, flag: int, start: int, reset: bool) -> None:
         """Let no window reach across this point."""
@@ -308,7 +347,7 @@ class Tracker:
         if self._cutter and self._fitter:
             self._cutter.reset(start)
             if reset:
-                self._ended.append(self._fitter.reset())
+                self._end_signals()
                 self._last_windows = WINDOWS.empty
 
     def _only_events(self) -> Results:

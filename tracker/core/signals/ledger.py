@@ -112,4 +112,4 @@ def list_in_window(ledger: Ledger, index: int, window: WindowRow, power: float, 
     window.signal_count += 1
     part.signal, part.kind, part.low_hz, part.high_hz = entry.signal, entry.kind, entry.low_hz, entry.high_hz
     part.power, part.snr_db, part.start_s = power, snr_db, entry.start_s
-    part.fundamental_hz = part.fundamental_std_hz = part.thd = np.nan
+    part.fundamental_hz = part.fundamental_std_hz = part.thd = part.sinad_db = part.sfdr_db = np.nan

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats, State
 from tracker.core.signals.spectrogram import Spectrogram, point_at, total
-from tracker.core.signals.tuning import GROUND_BINS, GROWTH, HANN_BINS, HIDDEN_SIGMAS
+from tracker.core.signals.tuning import GROUND_BINS, HANN_BINS, HIDDEN_SIGMAS
 
 OFF, LEARNING, WATCHING = range(3)
 USUAL, NOVEL, UNKNOWN = range(3)
@@ -20,6 +20,10 @@ _ROUNDING = 1e-6
 class Novelty(State):
     gram: Spectrogram
     mode: int
+    growth: float
+    """The ratio to the usual power that is novel."""
+    least: float
+    """A newcomer with less power is ignored."""
     spectrum: Floats
     """While learning, the sum of the looks. Then, their mean over its floor."""
     looks: int
@@ -77,7 +81,7 @@ def judge(novelty: Novelty, is_wide: bool, low_hz: float, high_hz: float, power:
         most = max(most, total(novelty.spectrum[start:stop]))
     for i in range(start, start if is_wide else stop):
         most = max(most, novelty.tones[i])
-    return NOVEL if power >= GROWTH * most else USUAL
+    return NOVEL if power >= max(novelty.growth * most, novelty.least) else USUAL
 
 
 def covered(novelty: Novelty) -> tuple[float, float, int]:

@@ -125,8 +125,6 @@ CLEAR_SIGHTINGS = 3
 
 # Novelty
 
-GROWTH = 10.0
-"""Over what the baseline allows."""
 GROWN_SIGHTINGS = 4
 """In a row, so that one click, which touches up to three windows, raises no alarm."""
 LEVEL_PACE = 0.25
