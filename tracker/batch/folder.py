@@ -19,6 +19,8 @@ from tracker.storage.file_names import spelled
 
 _PRIVATE = ".batch"
 _TITLES = csv_text.title_line(Outcome.__struct_fields__)
+_FIRST_TITLES = _TITLES[: _TITLES.index(b",message")]
+"""Those that every version has written."""
 
 Stamps = dict[str, tuple[int, int]]
 """Size and time of last change, by file."""
@@ -104,7 +106,7 @@ class OutputFolder:
         if os.path.realpath(self.summary) in self._inputs:
             raise ValueError(f"the summary would replace the input {self.summary}: choose another --output")
         try:
-            if self.summary.exists() and not force and not self.summary.read_bytes().startswith(_TITLES):
+            if self.summary.exists() and not force and not self.summary.read_bytes().startswith(_FIRST_TITLES):
                 raise ValueError(
                     f"{self.summary} exists: choose another folder, or add --force to replace it"
                 )
@@ -115,6 +117,8 @@ class OutputFolder:
     def slot(self, recording: Path, name: str, recipe: Recipe) -> Slot:
         inputs = _stamps([recording, *map(Path, companions(str(recording)))])
         made_from = {"version": tracker.__version__, "recipe": asdict(recipe), "inputs": inputs}
+        if baseline := recipe.settings.get("baseline"):
+            made_from["baseline"] = _stamps([Path(baseline)])
         return Slot(
             recording,
             self.path / (name + recipe.suffix),

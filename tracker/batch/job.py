@@ -38,6 +38,9 @@ class Outcome(msgspec.Struct, kw_only=True):
     gaps: int | None = None
     message: str = ""
     """Why it failed, or the warnings from reading it."""
+    level_db: float | None = None
+    """The variance of its loudest channel."""
+    novel_signals: int | None = None
 
     def __post_init__(self) -> None:
         self.recording, self.result, self.message = map(spelled, (self.recording, self.result, self.message))

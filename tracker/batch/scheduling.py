@@ -21,6 +21,7 @@ from tracker.batch.cutting import Segment
 from tracker.batch.folder import Slot
 from tracker.batch.job import Outcome, Recipe
 from tracker.batch.joining import Joiner, Renaming
+from tracker.batch.level import Level
 from tracker.batch.progress import BatchProgress
 from tracker.batch.track_log import TrackLog
 from tracker.results import Results
@@ -125,11 +126,14 @@ class _Totals:
         self._orders: Counter[int] = Counter()
         self.joiner, self.tracks = Joiner(), TrackLog()
         self._gaps = 0
+        self._level: Level | None = None
         self._warnings: dict[str, None] = {}
 
     def add(self, digest: tasks.Digest) -> Renaming:
         """Take the next segment, and return the ids that it is to be written with."""
         self.last = digest
+        self._level = self._level or Level(len(digest.header.source["channels"]))
+        self._level.join(digest.level)
         self._orders.update(digest.orders)
         self._gaps += digest.gaps
         self._warnings.update(dict.fromkeys(digest.warnings))
@@ -144,6 +148,7 @@ class _Totals:
     def outcome(self, slot: Slot) -> Outcome:
         good = Counter({order: windows for order, windows in self._orders.items() if order >= 0})
         tones = sum(order * windows for order, windows in good.items())
+        is_watched = self.last.header.settings["baseline"] or self.last.header.settings["learn_s"]
         return Outcome(
             recording=str(slot.recording),
             status="done",
@@ -157,4 +162,6 @@ class _Totals:
             tracks=self.joiner.track_count(),
             gaps=self._gaps,
             message="; ".join(self._warnings),
+            level_db=self._level.loudest_db if self._level else None,
+            novel_signals=sum(bool(each.novel) for each in self.joiner.signals()) if is_watched else None,
         )

@@ -17,6 +17,7 @@ from tracker.batch.cutting import Segment, cut
 from tracker.batch.job import Recipe
 from tracker.batch.joining import Renaming, Seams
 from tracker.batch.joining_signals import Crossing, SignalSeams
+from tracker.batch.level import Level
 from tracker.pipeline.analysis import Analysis
 from tracker.pipeline.auto_window import choose_for
 from tracker.pipeline.changes import picker
@@ -46,6 +47,7 @@ class Digest:
     warnings: list[str]
     own: Results | None
     """All its own windows, if its tracks are to be summed up."""
+    level: Level
 
 
 def plan_segments(path: str, recipe: Recipe, segment: str | None) -> tuple[list[Segment], Choice | None]:
@@ -66,7 +68,10 @@ def fit_segment(
     """The segment's own windows, with ids of its own."""
     with held_back() as warnings, open_source(path, recipe.options) as source:
         analysis = Analysis(source.info, recipe.settings, run_id, choice)
-        before, after, head = _feed(analysis, _blocks(source, segment), segment.first)
+        level = Level(len(source.info.channels))
+        counted_from = segment.first and segment.first + max(analysis.window - analysis.hop, 0)
+        blocks = level.measuring(_blocks(source, segment), counted_from)
+        before, after, head = _feed(analysis, blocks, segment.first)
     tail = [] if segment.is_last else Crossing.all_of(analysis)
     live = Results.from_records(analysis.live_tracks())
     ending = analysis.finish(complete=segment.stop is None)
@@ -93,6 +98,7 @@ def fit_segment(
         float(own.time_s[-1] + to_end / own.sample_rate_hz[-1]),
         warnings,
         own.without_events() if recipe.track_log else None,
+        level,
     )
     if recipe.emit != "all":
         picked = picker(recipe.emit)(fitted)
