@@ -106,7 +106,11 @@ class OutputFolder:
         if os.path.realpath(self.summary) in self._inputs:
             raise ValueError(f"the summary would replace the input {self.summary}: choose another --output")
         try:
-            if self.summary.exists() and not force and not self.summary.read_bytes().startswith(_FIRST_TITLES):
+            if (
+                self.summary.exists()
+                and not force
+                and not self.summary.read_bytes().startswith(_FIRST_TITLES)
+            ):
                 raise ValueError(
                     f"{self.summary} exists: choose another folder, or add --force to replace it"
                 )

@@ -12,7 +12,11 @@ class Level:
     """Each channel's variance, by Chan's sums, which a large mean does not spoil. Lost samples are left out."""
 
     def __init__(self, channels: int) -> None:
-        self._count, self._mean, self._squares = np.zeros(channels), np.zeros(channels, complex), np.zeros(channels)
+        self._count, self._mean, self._squares = (
+            np.zeros(channels),
+            np.zeros(channels, complex),
+            np.zeros(channels),
+        )
 
     def measuring(self, blocks: Iterable[Block], first: int) -> Iterator[Block]:
         """Pass the blocks on, and take in their samples from stream index `first`."""

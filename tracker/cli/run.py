@@ -57,6 +57,8 @@ def main(args: argparse.Namespace) -> int:
             inputs = [Path("/dev/stdin")]  # which a shell may have opened on a file
         else:
             names = source.paths if isinstance(source, History) else recordings_in(args.sources)
-            inputs = [] if is_live_name(first) else [Path(each) for name in names for each in companions(name)]
+            inputs = (
+                [] if is_live_name(first) else [Path(each) for name in names for each in companions(name)]
+            )
         run_source(source, args, inputs=inputs)
     return DONE

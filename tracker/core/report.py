@@ -180,7 +180,7 @@ def write_shown(report: Report, fit: Fit, tracks: Tracks, window: WindowRow) -> 
         line, row = fit.lines[order[i]], report.tones[report.tone_count + i]
         write_tone(report, fit, line, row)
         row.track, report.owners[i] = tracks.rows[line.track].id, line.track
-        row.harmonic = line.harmonic if line.family else -1
+        row.harmonic = abs(line.harmonic) if line.family else -1
         _log_sighting(report, tracks, tracks.rows[line.track], window, row)
         window.flags |= (columns.TRANSIENT if row.on_fraction < 1.0 else 0) | (
             columns.UNCONVERGED if line.unconverged else 0

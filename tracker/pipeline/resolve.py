@@ -58,7 +58,9 @@ def revolutions(asked: Mapping[str, Any]) -> Revolutions | None:
             raise ValueError("--samples-per-rev needs a window in revolutions, such as 32rev")
         return None
     if asked.get("demod"):
-        raise ValueError("--demod needs a --window in time or samples; --tacho still gives each tone its order")
+        raise ValueError(
+            "--demod needs a --window in time or samples; --tacho still gives each tone its order"
+        )
     if asked.get("baseline") is not None:
         raise ValueError("a --baseline file is in hertz: give a --window in time, or --learn alone")
     hop = window / 2 if asked.get("hop") is None else parse_revolutions(asked["hop"])

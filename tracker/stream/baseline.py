@@ -177,7 +177,9 @@ class Baseline:
         overlaps = [
             each
             for each in self._tunings.values()
-            if watch(novelty, each.first_hz - center_hz, each.step_hz, each.looks, *map(np.array, _powers(each)))
+            if watch(
+                novelty, each.first_hz - center_hz, each.step_hz, each.looks, *map(np.array, _powers(each))
+            )
         ]
         novelty.least = max(map(self._least_power, overlaps), default=0.0)
         if not overlaps:

@@ -85,7 +85,9 @@ class LevelAlarms:
         if self._learn_s is not None:
             if math.isnan(self._until_s):
                 self._until_s = self._clock.time_s(start) + self._learn_s
-            count = int(np.clip(np.rint((self._until_s - self._clock.time_s(start)) * self._rate_hz), 0, 2**62))
+            count = int(
+                np.clip(np.rint((self._until_s - self._clock.time_s(start)) * self._rate_hz), 0, 2**62)
+            )
             self._learn(self._cut(samples[:count]), BLOCK)
             if count > len(samples):
                 return
@@ -208,7 +210,12 @@ class LevelAlarms:
         powers = alarm.powers[:-1][alarm.bands] / alarm.blocks
         edges, power = self._edges_hz[alarm.bands.start : alarm.bands.stop + 1], powers.sum()
         row = SIGNALS.blank(1)
-        row["signal"], row["ended"], row["kind"], row["novel"] = alarm.signal, ended, SIGNAL_KINDS.index("wide"), 1
+        row["signal"], row["ended"], row["kind"], row["novel"] = (
+            alarm.signal,
+            ended,
+            SIGNAL_KINDS.index("wide"),
+            1,
+        )
         row["start_s"], row["end_s"] = self._clock.time_s(alarm.start), self._clock.time_s(alarm.stop)
         row["center_hz"], row["utc_ns"] = self._clock.center_hz or np.nan, self._clock.utc_ns(alarm.stop, 0.0)
         row["low_hz"], row["high_hz"], row["power"] = edges[0], edges[-1], power

@@ -28,7 +28,9 @@ def band_powers(blocks: np.ndarray) -> np.ndarray:
     taper = hann(length)
     with np.errstate(invalid="ignore", over="ignore"):
         centred = blocks - blocks.mean(axis=1, keepdims=True)
-        spectra = np.fft.rfft(sliding_window_view(centred, length, axis=1)[:, :: length // 2] * taper, SEGMENT)
+        spectra = np.fft.rfft(
+            sliding_window_view(centred, length, axis=1)[:, :: length // 2] * taper, SEGMENT
+        )
         parts = np.square(spectra.view(float), out=spectra.view(float)).mean(axis=1)
         parts[:, 2:-2] *= 2  # for the negative frequencies
         powers = np.add.reduceat(parts, 2 * _EDGES[:-1], axis=1) / (SEGMENT * (taper**2).sum())
@@ -59,7 +61,9 @@ class Levels(msgspec.Struct):
             is_held = (edges[:-1] >= grid[0] - step_hz) & (edges[1:] <= grid[-1] + step_hz)
             # A line near a band's edge may fall on its other side in a spectrum of another resolution.
             for found, reach_hz in (mean, 0.0), (most, _LOBE * max(step_hz, rate_hz / SEGMENT)):
-                low, high = (np.interp(at, grid, summed) for at in (edges[:-1] - reach_hz, edges[1:] + reach_hz))
+                low, high = (
+                    np.interp(at, grid, summed) for at in (edges[:-1] - reach_hz, edges[1:] + reach_hz)
+                )
                 np.fmax(found, high - low, out=found, where=is_held)
             samples = max(samples, round(looks * rate_hz / step_hz / 2))
         return cls(rate_hz, [*mean, mean.sum()], [*most, mean.sum()], samples)

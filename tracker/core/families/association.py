@@ -1,21 +1,22 @@
 """Says which family each of a window's combs, or a lone line, belongs to."""
 
 from tracker.core.families import tuning
-from tracker.core.families.grouping import Comb, Sieve
 from tracker.core.families.memory import (
     NONE,
     Families,
     open_family,
     renumber,
 )
+from tracker.core.families.sieve import Comb, Sieve
 from tracker.core.jit.compile import kernel
-from tracker.core.solver.model import Fit
+from tracker.core.solver.model import Fit, Line
 from tracker.core.tracks.association import freq_noise
 
 
 @kernel
-def _heir(families: Families, comb: Comb, host: int) -> int:
-    """The family that a new comb continues: the nearest, or else the one whose member is its strongest."""
+def _heir(families: Families, comb: Comb, host: Line) -> int:
+    """The family that a new comb continues: the nearest, or else the one whose member is its strongest, or else
+    one at a whole ratio. The last two keep their octave, and their index is negated: they must be renumbered."""
     heir, least = 0, tuning.SAME_SHARE
     for index in range(1, len(families.rows)):
         family = families.rows[index]
@@ -25,10 +26,22 @@ def _heir(families: Families, comb: Comb, host: int) -> int:
             and abs(comb.freq / family.expected - 1.0) < least
         ):
             heir, least = index, abs(comb.freq / family.expected - 1.0)
-    if heir or host < 0 or not families.tracks.rows[host].present:
+    if heir:
         return heir
-    index = families.tracks.rows[host].family
-    return 0 if families.rows[index].grouped else -index
+    track = families.tracks.rows[max(host.track, 0)]
+    is_member = host.track >= 0 and track.present and track.family > 0 and track.harmonic > 0
+    if is_member and not families.rows[track.family].grouped:
+        families.rows[track.family].octave *= host.harmonic / track.harmonic
+        return -track.family
+    for index in range(1, len(families.rows)):
+        family = families.rows[index]
+        if family.live and family.named and not family.grouped:
+            for whole in range(2, tuning.MOST_RATIO + 1):
+                for ratio in (float(whole), 1.0 / whole):
+                    if abs(ratio * comb.freq / family.expected - 1.0) < tuning.NEAR_SHARE:
+                        family.octave *= ratio
+                        return -index
+    return 0
 
 
 @kernel
@@ -42,11 +55,10 @@ def take_combs(sieve: Sieve, fit: Fit) -> None:
     for c in range(sieve.found):
         comb, host = sieve.combs[c], NONE
         for k in range(fit.count):
-            if fit.lines[k].family == -1 - c and (
-                host == NONE or fit.lines[k].energy > fit.lines[host].energy
-            ):
+            is_member = fit.lines[k].family == -1 - c and fit.lines[k].harmonic > 0
+            if is_member and (host == NONE or fit.lines[k].energy > fit.lines[host].energy):
                 host = k
-        index = comb.family or _heir(families, comb, fit.lines[host].track)
+        index = comb.family or _heir(families, comb, fit.lines[host])
         if index <= 0:
             index = -index or open_family(families)
             fit.window.overflowed |= not index
@@ -54,6 +66,7 @@ def take_combs(sieve: Sieve, fit: Fit) -> None:
                 renumber(families, index, comb.freq, fit.lines[host].harmonic)
         family = families.rows[index]
         family.freq, family.freq_var, family.slack = comb.freq, comb.var, comb.slack
+        family.stretch = comb.stretch
         family.grouped, family.proposed, family.profit = index > 0, False, comb.profit
         for k in range(fit.count):
             if fit.lines[k].family == -1 - c:
@@ -69,7 +82,7 @@ def take_lone_members(families: Families, fit: Fit) -> None:
             continue
         track = families.tracks.rows[line.track]
         family = families.rows[track.family]
-        if track.family and not family.grouped and family.absent <= tuning.COASTS_FOR:
+        if track.family and track.harmonic > 0 and not family.grouped and family.absent <= tuning.COASTS_FOR:
             line.family, line.harmonic, family.grouped = track.family, track.harmonic, True
             family.freq = (line.freq + families.origin) / track.harmonic
             family.freq_var = freq_noise(line) / track.harmonic**2

@@ -6,9 +6,11 @@ import numpy as np
 
 from tracker.core.arithmetic import fill
 from tracker.core.families import tuning
-from tracker.core.families.grouping import Sieve, take_best
+from tracker.core.families.grouping import take_best
+from tracker.core.families.sieve import Sieve
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats, State
+from tracker.core.loading import HUGE
 from tracker.core.noise.spectrum import Spectrum, point_of
 from tracker.core.search.detector import Detector
 from tracker.core.solver.model import nearest_line
@@ -81,8 +83,9 @@ def find_comb(faint: Faint, detector: Detector) -> bool:
     """Leave the best comb first in the sieve, with its peaks numbered, and start the sums afresh."""
     sieve = faint.sieve
     sieve.found = sieve.count = 0
+    sieve.energy = HUGE  # most of the power is in the noise
     if len(faint.sums) >= 3 * tuning.GROUND_POINTS and sieve.families.saved_work > 0.0:
         _list_peaks(faint, detector)
     fill(faint.sums, 0.0)
     faint.looks = 0.0
-    return sieve.count >= tuning.FEWEST_TEETH and take_best(sieve, False, True) >= tuning.FEWEST_TEETH
+    return sieve.count >= tuning.FEWEST_TEETH and take_best(sieve, False, tuning.SEEDS) >= tuning.FEWEST_TEETH

@@ -8,7 +8,7 @@ from tracker.core.families import tuning
 from tracker.core.families.association import take_combs, take_lone_members
 from tracker.core.families.baseband import Baseband, new_baseband
 from tracker.core.families.faint import Faint, add_look, find_comb, new_faint
-from tracker.core.families.grouping import Sieve, group, new_sieve, unlabel
+from tracker.core.families.grouping import group, unlabel
 from tracker.core.families.members import complete, learn_slot, measure_members, tie_members
 from tracker.core.families.memory import (
     NONE,
@@ -19,8 +19,10 @@ from tracker.core.families.memory import (
     rescale,
 )
 from tracker.core.families.motion import move
+from tracker.core.families.octave import keep_octave, measure_distortion
 from tracker.core.families.phase import TERM_PER_DRIFT
 from tracker.core.families.proposals import probe, propose_comb
+from tracker.core.families.sieve import Sieve, new_sieve
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import State
 from tracker.core.search.detector import Detector
@@ -70,18 +72,29 @@ def reset_finder(finder: Finder) -> None:
 
 
 @kernel
-def _needs_grouping(finder: Finder, fit: Fit) -> bool:
-    """Whether the strangers are worth the work: some are new, or they have not been tried for long."""
-    families, is_news, count, strange, total = finder.families, False, 0, 0.0, 0.0
+def _seeds_to_try(finder: Finder, fit: Fit) -> int:
+    """The strangers are worth the work if some are new, or they have not been tried for long."""
+    families, count, new, strange, total = finder.families, 0, 0.0, 0.0, 0.0
     for k in range(fit.count):
         line = fit.lines[k]
         total += 0.0 if line.nuisance else line.energy
         is_echo = line.track >= 0 and families.tracks.rows[line.track].family > 0
         if not (line.family or line.nuisance or (is_echo and line.energy < tuning.FIRM * line.floor)):
-            is_news, count, strange = is_news or line.track < 0, count + 1, strange + line.energy
+            count, strange = count + 1, strange + line.energy
+            is_back = (
+                line.energy > tuning.FIRM * line.floor
+                and not families.tracks.rows[max(line.track, 0)].present
+            )
+            new += line.energy if line.track < 0 or is_back else 0.0
+    if 2.0 * new > total:
+        finder.wait = 0.0
+    if count < 2 or not (new or finder.waited >= finder.wait):
+        return 0
     # Half of the savings are kept for what may be the start of a voice, say.
     reserve = 0.0 if 2.0 * strange > total else 0.5 * tuning.SAVINGS * families.unit
-    return count > 1 and families.saved_work > reserve and (is_news or finder.waited >= finder.wait)
+    if families.saved_work > reserve:
+        return tuning.SEEDS
+    return int(fit.count <= tuning.FEW_LINES and strange > tuning.STRONG_SHARE * total)
 
 
 @kernel
@@ -91,12 +104,12 @@ def _fill_slots(families: Families, fit: Fit, index: int) -> None:
     for number in range(1, family.top + 1):
         families.slots[index, number].line = families.slots[index, number].track = NONE
     for number in range(tracks.count):
-        if tracks.rows[number].family == index:
+        if tracks.rows[number].family == index and tracks.rows[number].harmonic > 0:
             families.slots[index, tracks.rows[number].harmonic].track = number
     moment = total = 0.0
     for k in range(fit.count):
         line = fit.lines[k]
-        if line.family == index:
+        if line.family == index and line.harmonic > 0:
             reach_to(families, index, line.harmonic)
             families.slots[index, line.harmonic].line = k
             weight = line.harmonic**2 / (freq_noise(line) + TINY) if line.phase_degree > 1 else 0.0
@@ -161,10 +174,11 @@ def _follow(finder: Finder, detector: Detector, fit: Fit, index: int) -> None:
     families = finder.families
     family, tracks, first, last = families.rows[index], families.tracks, 1, 0
     _fill_slots(families, fit, index)
-    is_there, tried = family.grouped, _divisor_to_try(family, finder.completes and families.saved_work > 0.0)
+    completes = finder.completes and not family.stretch  # stretched members share no phase
+    is_there, tried = family.grouped, _divisor_to_try(family, completes and families.saved_work > 0.0)
     if tried > 1:
         rescale(families, fit, index, 1, tried)
-    if finder.completes:
+    if completes:
         evidence = measure_members(finder.baseband, detector, index)
         is_there |= _weigh(family, tracks.novelty * evidence)
         if is_there:
@@ -181,10 +195,13 @@ def _follow(finder: Finder, detector: Detector, fit: Fit, index: int) -> None:
     family.members = 0
     for number in range(divisor, family.top + 1, divisor):
         family.members += families.slots[index, number].line != NONE
-    family.present = is_there and family.members > 1
+    folded = 0
+    for k in range(fit.count):
+        folded += fit.lines[k].family == index and fit.lines[k].harmonic < 0
+    family.present = is_there and family.members + folded > 1
     if family.present:
         family.absent, family.on_for, family.proposed = 0.0, family.on_for + tracks.hop, False
-        if finder.completes:
+        if completes:
             tie_members(finder.baseband, fit, index)
     if not family.proposed:
         earned = tracks.novelty * (family.profit * family.present - tuning.PROOF_DRAIN)
@@ -203,6 +220,11 @@ def _follow(finder: Finder, detector: Detector, fit: Fit, index: int) -> None:
             line = fit.lines[slot.line]
             line.family, line.track = index * family.present, slot.track if family.settled else NONE
             line.bound = family.present and family.settled
+    if family.present:
+        keep_octave(families, fit, index)
+    else:
+        for k in range(fit.count):
+            fit.lines[k].family *= fit.lines[k].family != index
 
 
 @kernel
@@ -215,13 +237,17 @@ def find_families(finder: Finder, detector: Detector, fit: Fit) -> None:
     sieve.found = 0
     unlabel(fit)
     if families.count:
-        group(sieve, fit, False)
+        group(sieve, fit, 0)
     families.saved_work = saved
-    known = sieve.found
-    if _needs_grouping(finder, fit):
+    known, seeds = sieve.found, _seeds_to_try(finder, fit)
+    if seeds:
         unlabel(fit)
-        group(sieve, fit, True)
-        finder.wait, finder.waited = min(max(2.0 * finder.wait, 1.0), tuning.LONGEST_WAIT), 0.0
+        group(sieve, fit, seeds)
+        families.saved_work = families.saved_work if seeds > 1 else saved
+        finder.wait, finder.waited = (
+            min(max(2.0 * finder.wait, tuning.SHORTEST_WAIT), tuning.LONGEST_WAIT),
+            0.0,
+        )
         if sieve.found > known and not finder.is_fruitful:  # the budget limits only fruitless work
             finder.wait, families.saved_work = 0.0, saved
     if sieve.found:
@@ -238,6 +264,9 @@ def find_families(finder: Finder, detector: Detector, fit: Fit) -> None:
         family = families.rows[index]
         if family.live and (family.grouped or family.absent <= tuning.COASTS_FOR):
             _follow(finder, detector, fit, index)
+    for index in range(len(families.rows) if families.count else 0):
+        if families.rows[index].present:
+            measure_distortion(families, fit, index)
     if finder.completes:
         add_look(finder.faint, detector)
         if finder.faint.looks >= tuning.LOOKS and find_comb(finder.faint, detector):

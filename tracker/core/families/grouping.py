@@ -2,78 +2,29 @@
 
 A line at f, among others of density p, saves ln[Normal(f - k f0; v) / p] nats as member k of a comb, where
 v = k^2 var(f0) + its own variance + slack^2. A comb pays for its fundamental, for its slack, and for
-saying which m of its K slots are filled: ln[K (K + 1)^2 C(K, m)].
+saying which m of its K slots are filled: ln[K (K + 1)^2 C(K, m)]. Of the combs that profit, the one is
+taken whose profit times its power is greatest, and power beyond a break in the comb counts for little.
 """
 
 import math
-from typing import Annotated, Any
 
 import numpy as np
-from scipy.special import gammaln
 
 from tracker.core.families import tuning
-from tracker.core.families.memory import Families
-from tracker.core.jit.compile import kernel
-from tracker.core.jit.state import Floats, Ints, State, copy_row
+from tracker.core.families.products import carrier_of, number_folded
+from tracker.core.families.sieve import Comb, Sieve
+from tracker.core.jit.compile import inlined, kernel
+from tracker.core.jit.state import clear_row, copy_row
 from tracker.core.report import is_trend
 from tracker.core.solver.model import Fit
 from tracker.core.tracks.association import freq_noise
 from tracker.core.tracks.tuning import EXPECTED_SIGMAS
+from tracker.core.tuning import TINY
 
-PEAK = np.dtype(
-    [
-        ("freq", "f8"),
-        ("var", "f8"),
-        ("energy", "f8"),
-        ("price", "f8"),  # for having been a stranger
-        ("density", "f8"),  # of the lines about it, times sqrt(2 pi)
-        ("line", "i8"),
-        ("number", "i8"),  # in the comb last tried, or 0
-    ]
-)
-COMB = np.dtype(
-    [
-        ("freq", "f8"),
-        ("var", "f8"),
-        ("slack", "f8"),
-        ("fill", "f8"),
-        ("profit", "f8"),
-        ("members", "i8"),
-        ("top", "i8"),
-        ("seed", "i8"),
-        ("seed_number", "i8"),
-        ("family", "i8"),  # that whose prediction seeded it, or 0
-    ]
-)
-Comb = Annotated[Any, COMB, 0]
-
-_LOG_FACTORIALS = gammaln(np.arange(tuning.MOST_HARMONICS + 3) + 1.0)
 _ROOT_TURN = math.sqrt(2.0 * math.pi)
 _NEIGHBOURS = 2
 _MEMBER_STEPS = 5
 _SLACK_PRICE = math.log(len(tuning.SLACKS))
-
-
-class Sieve(State):
-    families: Families
-    peaks: Annotated[np.ndarray, PEAK, 1]
-    """The lines that no comb has taken, by rising frequency."""
-    count: int
-    seeds: Ints
-    combs: Annotated[np.ndarray, COMB, 1]
-    """Those found. The next is the best so far, and the last is on trial."""
-    found: int
-    log_factorials: Floats
-
-
-def new_sieve(families: Families) -> Sieve:
-    return Sieve(
-        families=families,
-        peaks=np.empty(len(families.window.gap), PEAK),
-        seeds=np.zeros(tuning.SEEDS, int),
-        combs=np.zeros(tuning.MOST_FAMILIES + 2, COMB),  # and one too many, and one on trial
-        log_factorials=_LOG_FACTORIALS,
-    )
 
 
 @kernel
@@ -85,13 +36,14 @@ def unlabel(fit: Fit) -> None:
 @kernel
 def _list_peaks(sieve: Sieve, fit: Fit, afresh: bool) -> None:
     families, peaks, count = sieve.families, sieve.peaks, 0
+    sieve.energy = 0.0
     for k in range(fit.count):
         line = fit.lines[k]
         freq = line.freq + families.origin
         is_in_band = families.low <= line.freq <= families.high and abs(freq) > tuning.LOWEST_FUNDAMENTAL
         # A family's faint members lie where it put them, so they say nothing of it.
         track = families.tracks.rows[max(line.track, 0)]
-        is_echo = line.track >= 0 and track.family > 0
+        is_echo = line.track >= 0 and track.family > 0 and track.harmonic > 0
         is_echo &= line.energy < tuning.ECHO * line.floor and not afresh
         if is_in_band and not (line.nuisance or is_echo or is_trend(fit, line)):
             i = count
@@ -102,7 +54,8 @@ def _list_peaks(sieve: Sieve, fit: Fit, afresh: bool) -> None:
             peak.freq, peak.var, peak.energy, peak.line = freq, freq_noise(line), line.energy, k
             age = max(track.on_for - tuning.YOUNG, 0.0) if line.track >= 0 and not track.family else 0.0
             peak.price = min(tuning.AGE_PRICE * math.log1p(age), tuning.MOST_AGE_PRICE)
-    sieve.count = count
+            sieve.energy += line.energy
+    sieve.listed = sieve.count = count
 
 
 @kernel
@@ -122,13 +75,23 @@ def _pattern_price(sieve: Sieve, slots: int, members: int) -> float:
     return 2.0 * logs[slots + 1] - logs[slots - 1] - logs[members] - logs[slots - members]
 
 
+@inlined
+def _widening(stretch: float, number: float) -> float:
+    return math.sqrt(1.0 + stretch * (number * number - 1.0)) if stretch > 0.0 and number > 1.0 else 1.0
+
+
 @kernel
 def _grow(sieve: Sieve, comb: Comb, top: int) -> int:
     """Walk outwards from 0 Hz, refining the fundamental by each line that fits, and end the comb where its
-    profit is greatest. Number the lines up to slot `top`, and return how many fit."""
+    profit is greatest. Number the lines up to slot `top`, and return how many fit.
+
+    The fundamental and the stretch are the two states of a Kalman filter, and `cross` is their covariance.
+    """
     peaks, seed, slack = sieve.peaks, sieve.peaks[comb.seed], comb.slack**2
     freq, var = seed.freq / comb.seed_number, (seed.var + slack) / comb.seed_number**2
     comb.freq, comb.var, comb.profit, comb.members, comb.top = freq, var, -np.inf, 1, comb.seed_number
+    stretch, stretch_var, lever = 0.0, comb.stretch_var, 0.5 * freq * (comb.seed_number**2 - 1)
+    var, cross, comb.stretch = var + lever * lever * stretch_var, -lever * stretch_var, 0.0
     side, inverse = 1 if freq > 0.0 else -1, 1.0 / freq
     saving, members, last, lowest, is_odd = 0.0, 0, 0, 0, True
     family, waived = sieve.families.rows[comb.family], 0.0
@@ -140,9 +103,12 @@ def _grow(sieve: Sieve, comb: Comb, top: int) -> int:
     for step in range(sieve.count):
         i = step if side > 0 else sieve.count - 1 - step
         peak = peaks[i]
-        place = np.rint(peak.freq * inverse)
+        place = np.rint(peak.freq * inverse / _widening(stretch, last + 1.0))
         peak.number = 0
-        miss, spread = peak.freq - place * freq, place * place * var + peak.var + slack
+        widening = _widening(stretch, place)
+        times, lever = place * widening, 0.5 * freq * place * (place * place - 1.0) / widening
+        with_freq, with_stretch = times * var + lever * cross, times * cross + lever * stretch_var
+        miss, spread = peak.freq - times * freq, times * with_freq + lever * with_stretch + peak.var + slack
         if lowest and place > lowest + tuning.LEAP + tuning.LEAP_EACH * members:
             continue
         if i != comb.seed:
@@ -151,12 +117,14 @@ def _grow(sieve: Sieve, comb: Comb, top: int) -> int:
             gain = -0.5 * (miss * miss / spread + math.log(spread * peak.density**2)) - peak.price
             rival = peaks[min(max(i + side, 0), sieve.count - 1)]
             is_outdone = (
-                rival.freq - place * freq
+                rival.freq - times * freq
             ) ** 2 < tuning.GATE * spread and rival.energy > peak.energy
             if gain < 0.0 or is_outdone:
                 continue
-            saving, freq = saving + gain, freq + place * var / spread * miss
-            var, inverse = var * (peak.var + slack) / spread, 1.0 / freq
+            saving, freq = saving + gain, freq + with_freq / spread * miss
+            var, inverse = var - with_freq**2 / spread, 1.0 / freq
+            stretch, cross = stretch + with_stretch / spread * miss, cross - with_freq * with_stretch / spread
+            stretch_var -= with_stretch**2 / spread
         last = peak.number = comb.seed_number if i == comb.seed else int(place)
         members, lowest, is_odd = members + 1, lowest or last, is_odd and last % 2 == 1
         if (
@@ -173,8 +141,68 @@ def _grow(sieve: Sieve, comb: Comb, top: int) -> int:
             profit = saving - price + waived
             if profit > comb.profit and members >= comb.fill * (last - beneath):
                 comb.freq, comb.var, comb.profit, comb.members, comb.top = freq, var, profit, members, last
+                comb.stretch = stretch if stretch > 0.0 and stretch**2 > tuning.GATE * stretch_var else 0.0
     sieve.families.saved_work -= sieve.count + _MEMBER_STEPS * members
     return members
+
+
+@kernel
+def _add_up(sieve: Sieve, comb: Comb) -> float:
+    """Note its power and its strongest member. Return the energy of member 1."""
+    comb.power = comb.strongest = first = 0.0
+    for i in range(sieve.count):
+        peak = sieve.peaks[i]
+        if 0 < peak.number <= comb.top:
+            comb.power += peak.energy
+            first = peak.energy if peak.number == 1 else first
+            if peak.energy > comb.strongest:
+                comb.strongest, comb.strongest_number = peak.energy, peak.number
+    return first
+
+
+@kernel
+def _power_saving(sieve: Sieve, comb: Comb) -> float:
+    """Chance picks weak lines as often as strong ones, so it seldom leaves little power unexplained."""
+    left = (sieve.energy - comb.power) / (sieve.energy - comb.strongest + TINY)
+    return -math.log(max(left, tuning.LEAST_LEFT))
+
+
+@kernel
+def _unbroken_share(sieve: Sieve, comb: Comb, first: float) -> float:
+    """Of its power, that up to the first two slots in a row that hold no sizeable member.
+
+    It is all, if the comb is nearly whole or its member 1 is about the strongest.
+    """
+    power, lowest, last, count = 0.0, 0, 0, 0
+    for i in range(sieve.count):
+        peak = sieve.peaks[i if comb.freq > 0.0 else sieve.count - 1 - i]
+        lowest = lowest or peak.number
+        is_sizeable = peak.energy > tuning.SIZEABLE_SHARE * comb.strongest
+        if is_sizeable and 0 < peak.number <= (min(last + 2, comb.top) if last else comb.top):
+            power, last, count = power + peak.energy, peak.number, count + 1
+    if 2.0 * first > comb.strongest or comb.members >= tuning.NEARLY_WHOLE * (comb.top - lowest + 1):
+        return 1.0
+    return power / comb.power if count > 1 or last <= 2 else 0.0
+
+
+@kernel
+def _is_lattice(sieve: Sieve, comb: Comb, first: float) -> bool:
+    """Whether its strongest member stands alone. Two combs and their sidebands lie on
+    such a finer one, whenever their fundamentals are near a ratio of whole numbers."""
+    peaks, high, step, beside = sieve.peaks, comb.strongest_number, 2, first
+    for i in range(sieve.count):
+        step = 1 if 0 < peaks[i].number <= comb.top and peaks[i].number % 2 == 0 else step
+    run = longest = last = 0
+    for i in range(sieve.count):
+        peak = peaks[i if comb.freq > 0.0 else sieve.count - 1 - i]
+        if 0 < peak.number <= comb.top:
+            run, last = run + 1 if peak.number == last + step else 1, peak.number
+            longest = run if last - step * run < high <= last else longest
+            beside = max(beside, peak.energy) if abs(last - high) == step else beside
+    if high <= tuning.LOW_NUMBERS:
+        return not beside
+    is_unbroken = longest >= tuning.UNBROKEN_SHARE * (high / step + 1)
+    return not is_unbroken and beside < tuning.BESIDE_SHARE * comb.strongest
 
 
 @kernel
@@ -183,11 +211,9 @@ def _is_subharmonic(sieve: Sieve, comb: Comb) -> bool:
 
     If all of it does, a known family may yet have faint members between.
     """
-    peaks, strongest, divisor, multiples = sieve.peaks, 0.0, 0, 0
+    peaks, divisor, multiples = sieve.peaks, 0, 0
     for i in range(sieve.count):
-        strongest = max(strongest, peaks[i].energy if 0 < peaks[i].number <= comb.top else 0.0)
-    for i in range(sieve.count):
-        if 0 < peaks[i].number <= comb.top and peaks[i].energy >= tuning.NEGLIGIBLE * strongest:
+        if 0 < peaks[i].number <= comb.top and peaks[i].energy >= tuning.NEGLIGIBLE * comb.strongest:
             divisor = math.gcd(divisor, peaks[i].number)
     for i in range(sieve.count if divisor > 1 else 0):
         multiples += 0 < peaks[i].number <= comb.top and peaks[i].number % divisor == 0
@@ -195,9 +221,24 @@ def _is_subharmonic(sieve: Sieve, comb: Comb) -> bool:
 
 
 @kernel
+def _offer(sieve: Sieve, comb: Comb, price: float) -> None:
+    """Keep a comb that has just been grown, if it is the best so far."""
+    comb.profit -= price
+    if comb.profit <= math.log(tuning.LEAST_LEFT):
+        return
+    best, first = sieve.combs[sieve.found], _add_up(sieve, comb)
+    comb.profit += _power_saving(sieve, comb) if first else 0.0
+    if comb.profit * comb.power <= best.merit:
+        return
+    comb.merit = comb.profit * comb.power * max(_unbroken_share(sieve, comb, first), tuning.BROKEN_SHARE) ** 2
+    if comb.merit > best.merit and not (_is_subharmonic(sieve, comb) or _is_lattice(sieve, comb, first)):
+        copy_row(best, comb)
+
+
+@kernel
 def _try(sieve: Sieve, seed: int, number: float, family: int) -> None:
-    """Keep the comb that has this line as that member, if it is the best so far."""
-    peak, comb, best = sieve.peaks[seed], sieve.combs[-1], sieve.combs[sieve.found]
+    """Offer the combs that have this line as that member."""
+    peak, comb = sieve.peaks[seed], sieve.combs[-1]
     if not 1 <= number <= min(abs(peak.freq) / tuning.LOWEST_FUNDAMENTAL, tuning.MOST_HARMONICS):
         return
     comb.seed, comb.seed_number, comb.family = seed, int(number), family
@@ -208,13 +249,22 @@ def _try(sieve: Sieve, seed: int, number: float, family: int) -> None:
         spread = number * number * known.expected_var + peak.var + tuning.SLACKS[0] ** 2
         surprise = (peak.freq - number * known.expected) ** 2 / spread + math.log(spread * peak.density**2)
         price = min(max(0.5 * surprise, 0.0), price)
+    if sieve.families.rows[family].stretch if family else number <= tuning.STRETCHED_SEEDS:
+        comb.slack, comb.fill, comb.stretch_var = (
+            tuning.SLACKS[1],
+            tuning.STRETCHED_FILL,
+            tuning.STRETCH_SD**2,
+        )
+        _grow(sieve, comb, tuning.MOST_HARMONICS)
+        shift = abs(comb.freq) * comb.top * (_widening(comb.stretch, comb.top) - 1.0)
+        if comb.members >= tuning.FEWEST_STRETCHED and shift > 2.0 * tuning.SLACKS[0]:
+            _offer(sieve, comb, price + tuning.STRETCH_PRICE)
+    comb.stretch_var = 0.0
     for kind in range(len(tuning.SLACKS)):
         comb.slack, comb.fill = tuning.SLACKS[kind], tuning.FILLS[kind]
         if _grow(sieve, comb, tuning.MOST_HARMONICS) < 2:
             return
-        comb.profit -= price
-        if comb.profit > best.profit and not _is_subharmonic(sieve, comb):
-            copy_row(best, comb)
+        _offer(sieve, comb, price)
 
 
 @kernel
@@ -254,9 +304,9 @@ def _try_known(sieve: Sieve) -> None:
 
 
 @kernel
-def _try_new(sieve: Sieve) -> None:
+def _try_new(sieve: Sieve, seeds: int) -> None:
     peaks = sieve.peaks
-    for i in range(_choose_seeds(sieve, 0, tuning.SEEDS)):
+    for i in range(_choose_seeds(sieve, 0, seeds)):
         seed = sieve.seeds[i]
         for number in range(1, tuning.SEED_NUMBERS + 1):
             _try(sieve, seed, number, 0)
@@ -267,15 +317,15 @@ def _try_new(sieve: Sieve) -> None:
 
 
 @kernel
-def take_best(sieve: Sieve, known: bool, new: bool) -> int:
-    """Add the most profitable comb to those found, number its peaks, and return how many it has."""
+def take_best(sieve: Sieve, known: bool, seeds: int) -> int:
+    """Add the best comb to those found, number its peaks, and return how many it has."""
     _measure_density(sieve)
     best, comb = sieve.combs[sieve.found], sieve.combs[-1]
-    best.profit, best.family = 0.0, 0
+    best.profit, best.merit, best.family = 0.0, 0.0, 0
     if known:
         _try_known(sieve)
-    if new:
-        _try_new(sieve)
+    if seeds:
+        _try_new(sieve, seeds)
     if best.profit <= 0.0:
         return 0
     sieve.found += 1
@@ -284,22 +334,39 @@ def take_best(sieve: Sieve, known: bool, new: bool) -> int:
 
 
 @kernel
-def group(sieve: Sieve, fit: Fit, afresh: bool) -> None:
-    """Fill `combs`, the most profitable first, and give each member's line 1 + its comb's index as `family`.
+def _take_folded(sieve: Sieve) -> bool:
+    """Take the strongest line as a comb, if its harmonics show though they have all folded."""
+    comb = sieve.combs[0]
+    if sieve.found or not _choose_seeds(sieve, 0, 1):
+        return False
+    clear_row(comb)
+    comb.seed, comb.seed_number, comb.slack = sieve.seeds[0], 1, tuning.SLACKS[-1]
+    _grow(sieve, comb, 1)
+    _add_up(sieve, comb)
+    comb.profit = number_folded(sieve, comb) + _power_saving(sieve, comb) - tuning.FOLDED_PRICE
+    sieve.found = int(comb.profit > 0.0)
+    return comb.profit > 0.0
 
-    Without `afresh`, only the known families are tried. `peaks` is left with the strangers.
+
+@kernel
+def group(sieve: Sieve, fit: Fit, seeds: int) -> None:
+    """Fill `combs`, the best first, and give each of their lines 1 + its comb's index as `family`.
+
+    New combs are sought from so many `seeds`, beside the known families. `peaks` is left with the strangers.
     """
-    _list_peaks(sieve, fit, afresh)
+    _list_peaks(sieve, fit, seeds > 0)
     sieve.found = 0
-    while sieve.count > 1 and take_best(sieve, True, afresh):
+    while sieve.count > 1 and (take_best(sieve, True, seeds) > 0 or _take_folded(sieve)):
         if sieve.found > tuning.MOST_FAMILIES:
             sieve.found, fit.window.overflowed = tuning.MOST_FAMILIES, True
             return
+        number_folded(sieve, sieve.combs[sieve.found - 1])
         left = 0
         for i in range(sieve.count):
             peak = sieve.peaks[i]
-            if peak.number:
-                fit.lines[peak.line].family, fit.lines[peak.line].harmonic = sieve.found, peak.number
+            owner = sieve.found if peak.number else carrier_of(sieve, peak)
+            if owner:
+                fit.lines[peak.line].family, fit.lines[peak.line].harmonic = owner, peak.number
             else:
                 copy_row(sieve.peaks[left], peak)
                 left += 1

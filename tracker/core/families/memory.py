@@ -28,10 +28,13 @@ FAMILY = np.dtype(
         ("term_vars", "f8", 4),
         ("degree", "i8"),
         ("slack", "f8"),
+        ("stretch", "f8"),  # of its comb
         ("grouped", "?"),  # lines of the search have named its frequency
         ("profit", "f8"),  # of their comb
         ("present", "?"),
         ("members", "i8"),
+        ("sinad_db", "f8"),
+        ("sfdr_db", "f8"),
         # What it expects.
         ("scale", "f8"),  # its filters follow this multiple of the fundamental, which moves as a line does
         ("best", "i8"),  # the filter of most weight, or NONE before the first window
@@ -50,6 +53,10 @@ FAMILY = np.dtype(
         ("doubt", "f8"),
         ("proof", "f8"),
         ("settled", "?"),
+        ("octave", "f8"),  # the reported fundamental over `freq`
+        ("named", "?"),  # it has once been settled, so it keeps its octave
+        ("leapt", "?"),  # to another, and its signal has yet to hear of that
+        ("strong_at", "f8"),  # its `on_for` when the reported member 1 was last strong, or 0
     ],
     align=True,
 )
@@ -150,6 +157,7 @@ def rescale(families: Families, fit: Fit, index: int, times: int, over: int) -> 
                 track.harmonic * over // times,
             )
     ratio = times / over
+    family.octave /= ratio
     family.top, family.scale, family.last = top, family.scale / ratio, family.last * ratio
     family.freq, family.freq_var = family.freq * ratio, family.freq_var * ratio**2
     family.expected, family.expected_var = family.expected * ratio, family.expected_var * ratio**2
@@ -167,6 +175,7 @@ def open_family(families: Families) -> int:
         if not families.rows[index].live:
             clear_row(families.rows[index])
             families.rows[index].live, families.rows[index].faintest = True, LEAST_STRENGTH
+            families.rows[index].octave = 1.0
             families.count += 1
             return index
     return 0

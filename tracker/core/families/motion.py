@@ -27,6 +27,17 @@ def _expect(families: Families, index: int, best: int) -> None:
 
 
 @kernel
+def _is_crowded_out(families: Families, family: Family) -> bool:
+    """The family that has paused for longest makes room, or a melody's past notes would keep out the next."""
+    if families.count < tuning.MOST_FAMILIES or family.absent <= tuning.COASTS_FOR + families.tracks.elapsed:
+        return False
+    for index in range(1, len(families.rows)):
+        if families.rows[index].live and families.rows[index].absent > family.absent:
+            return False
+    return True
+
+
+@kernel
 def predict_family(families: Families, index: int) -> bool:
     """Move a family on to the present window, after the tracks. False if its pause has been too long."""
     family, tracks = families.rows[index], families.tracks
@@ -36,6 +47,7 @@ def predict_family(families: Families, index: int) -> bool:
         _expect(families, index, family.best)
     if family.absent > tuning.COASTS_FOR:
         family.best, family.expected, family.moving = NONE, family.last, 0.0
+        family.named = False  # what comes back may be another note
     family.absent, family.moving = family.absent + tracks.elapsed, family.moving - tracks.elapsed
     family.grouped, family.present, family.profit = False, False, 0.0
     if family.on_for < tuning.FIRST_LIFE or not family.settled:
@@ -47,7 +59,8 @@ def predict_family(families: Families, index: int) -> bool:
     is_plausible = (
         abs(family.expected) > 0.5 * tuning.LOWEST_FUNDAMENTAL and family.proof > -tuning.FAMILY_DOUBT
     )
-    return is_plausible and family.absent <= max(hold, tracks.hop) + 0.5 / families.window.n
+    is_held = family.absent <= max(hold, tracks.hop) + 0.5 / families.window.n
+    return is_plausible and is_held and not _is_crowded_out(families, family)
 
 
 @kernel

@@ -3,7 +3,6 @@
 import numpy as np
 
 from tracker.core.families import tuning
-from tracker.core.families.grouping import Sieve
 from tracker.core.families.members import learn_slot
 from tracker.core.families.memory import (
     NONE,
@@ -14,6 +13,7 @@ from tracker.core.families.memory import (
     rescale,
 )
 from tracker.core.families.motion import move
+from tracker.core.families.sieve import Sieve
 from tracker.core.jit.compile import kernel
 from tracker.core.solver.model import Fit, Line
 from tracker.core.tracks.association import freq_noise

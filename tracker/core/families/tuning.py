@@ -38,6 +38,44 @@ NEGLIGIBLE = 1e-3
 """Members with this share of the power do not halve the fundamental, or real mains would read 25 Hz."""
 NEAR_SHARE, SAME_SHARE = 0.03, 0.1
 """A known fundamental is sought this far beyond its expected error, and a new one this near continues it."""
+LEAST_LEFT = 0.01
+"""A comb with a member 1 saves minus the log of the share of the other lines' power that it leaves, to this."""
+LOW_NUMBERS, BESIDE_SHARE, UNBROKEN_SHARE = 4, 0.25, 0.6
+"""The strongest member needs a neighbour, or member 1. Above that number, that must have this share of its
+power, unless it lies in an unbroken run of this share of its number."""
+BROKEN_SHARE = 0.2
+"""A comb's merit falls as the square of the share of its power that is unbroken, down to this share."""
+SIZEABLE_SHARE, NEARLY_WHOLE = 0.05, 0.8
+"""Of the strongest member's power, and of the slots from the lowest member up."""
+STRETCH_SD, STRETCH_PRICE = 1e-3, 3.0
+"""A piano's strings have a B of 1e-4 to 1e-2."""
+STRETCHED_SEEDS, STRETCHED_FILL, FEWEST_STRETCHED = 3, 0.7, 5
+"""A stretched comb can bend to fit, so it must be seeded low, and be nearly whole."""
+FEW_LINES = 16
+"""The strongest of so few lines is tried even when the work is spent, if strangers hold a STRONG_SHARE of all."""
+
+# Lines between the teeth
+
+SIDEBANDS, SIDEBAND_PRICE, SIDEBAND_OVER = 4, 1.5, 4.0
+"""On each side of a member; what one must save; and its most power, over the strongest member's."""
+MOST_FOLDED, FOLDED_SHARE = 10, 0.05
+"""The highest harmonic that is sought beyond half the rate, and its most power, over member 1's."""
+FOLDED_PRICE = 5.5
+"""For a comb whose harmonics have all folded."""
+MEAN_BINS = 0.25
+"""A complex line this near 0 Hz is the mean."""
+
+# One octave
+
+STRONG_SHARE, BETWEEN_SHARE = 0.1, 0.4
+"""The pitch has leapt if a member 1 comes or goes with this share of the strongest member's power, or if
+members between the old ones hold this share of all and the interval is no whole ratio."""
+LEAP_TIME = 1.01
+"""A leap takes member 1 away within a window length, and a fade takes many."""
+YOUNG_SHARE = 0.03
+"""The share of its power that makes a young family take a lower fundamental."""
+MOST_RATIO = 4
+"""A new comb at a whole ratio up to this, to a family that has just lost its own, continues that family."""
 
 # Following a family
 
@@ -130,5 +168,6 @@ SHORTEST_UNIT = 512
 INCOME, FAMILY_INCOME = 0.1, 0.3
 """For each window, and for each one while a family lives."""
 SAVINGS = 30.0
-LONGEST_WAIT = 32.0
-"""Lines that have not changed are grouped afresh after 1, 2, 4, ... lengths, up to this."""
+SHORTEST_WAIT, LONGEST_WAIT = 0.125, 32.0
+"""Lines that have not changed are grouped afresh after waits that double, from the one to the other. They
+start again when most of the power is new, since a note glides before it is a comb."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from tracker.core.families.memory import Families
 from tracker.core.families.motion import fundamental
+from tracker.core.families.octave import reported_number
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import State, clear_row, copy_row
 from tracker.core.report import Report, WindowRow
@@ -71,18 +72,17 @@ def _judge(harmonics: Harmonics, index: int) -> int:
 
 
 @kernel
-def _go_on_as_novel(harmonics: Harmonics, life: Life, start_s: float) -> None:
-    """End a usual signal that has grown, or has gained a member, and start a novel one in its place."""
+def _go_on(harmonics: Harmonics, life: Life, start_s: float, novel: int) -> None:
+    """End a signal that has leapt, grown or gained a novel member, and start another in its place."""
     ledger = harmonics.trails.ledger
     publish(ledger, life.entry, True)
     life.entry = open_entry(ledger, HARMONIC)
     entry = ledger.entries[life.entry]
     signal = entry.signal
     copy_row(entry, ledger.events[ledger.event_count - 1])
-    entry.signal, entry.start_s, entry.novel, entry.tracks = signal, start_s, NOVEL, 0
-    life.combs = 1
+    entry.signal, entry.start_s, entry.novel, entry.tracks = signal, start_s, novel, 0
+    life.combs, life.grown = 1, 0
     life.sightings, life.energy, life.first_s = 1, entry.power * harmonics.trails.hop_s, entry.end_s
-    publish(ledger, life.entry, False)
 
 
 @kernel
@@ -92,7 +92,8 @@ def enrol(harmonics: Harmonics, track: Track) -> None:
     ledger, trail = trails.ledger, trails.rows[track.trail]
     is_usual = life.announced and ledger.entries[life.entry].novel == USUAL
     if is_usual and judge_line(trails, trail, trail.level) == NOVEL:
-        _go_on_as_novel(harmonics, life, track.summary.start_s)
+        _go_on(harmonics, life, track.summary.start_s, NOVEL)
+        publish(ledger, life.entry, False)
     entry = ledger.entries[life.entry]
     is_heir = trail.entry != NONE and not life.announced
     if is_heir:  # the tone signal has been announced, and goes on as the family
@@ -133,37 +134,50 @@ def list_harmonic(harmonics: Harmonics, index: int, window: WindowRow, first_ton
     ledger, tracks, family = trails.ledger, harmonics.families.tracks, harmonics.families.rows[index]
     if life.announced and ledger.entries[life.entry].novel == USUAL:
         life.grown = life.grown + 1 if _judge(harmonics, index) == NOVEL else 0
-        if life.grown >= GROWN_SIGHTINGS:
-            _go_on_as_novel(harmonics, life, ledger.time_s)
     power = moment = snr = first = rest = 0.0
     low_hz, high_hz = np.inf, -np.inf
     for i in range(window.tone_count):
         track, tone = tracks.rows[report.owners[i]], report.tones[first_tone + i]
-        if track.family == index and (tone.harmonic > 0 or (track.announced and not family.present)):
+        if track.family == index and (tone.harmonic != -1 or (track.announced and not family.present)):
             own = trails.rows[track.trail].power * (tone.on_fraction if tone.on_fraction < 1.0 else 1.0)
             power, moment, snr = power + own, moment + own * tone.freq_hz, snr + math.exp(tone.snr_db / _DB)
             low_hz, high_hz = min(low_hz, tone.freq_hz), tone.freq_hz
+            if family.present:
+                tone.harmonic = reported_number(family, tone.harmonic) or -1
             if tone.harmonic == 1:
                 first = tone.amplitude
-            else:
+            elif tone.harmonic > 1:
                 rest = math.hypot(rest, tone.amplitude)
     if not snr:
         return
     if not life.open:
         _open(harmonics, life)
+    is_renewed = life.announced and (family.leapt or life.grown >= GROWN_SIGHTINGS)
+    if is_renewed:
+        _go_on(harmonics, life, ledger.time_s, _judge(harmonics, index))
+    if family.leapt:
+        life.combs, family.leapt = 0, False
+        if is_renewed:
+            life.sightings, life.energy, life.first_s = 0, 0.0, ledger.time_s
+            ledger.entries[life.entry].low_hz, ledger.entries[life.entry].high_hz = low_hz, high_hz
     entry, snr_db = ledger.entries[life.entry], _DB * math.log(snr)
     life.sightings, life.energy = life.sightings + 1, life.energy + power * trails.hop_s
     entry.low_hz, entry.high_hz = min(entry.low_hz, low_hz), max(entry.high_hz, high_hz)
     entry.end_s, entry.power = ledger.time_s, life.energy / (ledger.time_s - life.first_s + trails.hop_s)
     entry.freq_hz += ((moment / power if power else low_hz) - entry.freq_hz) / life.sightings
     entry.snr_db += (snr_db - entry.snr_db) / life.sightings
+    freq, var = fundamental(family)
+    unit_hz = family.octave * report.bin_hz
+    if family.present:
+        life.combs += 1
+        entry.fundamental_hz += (freq * unit_hz - entry.fundamental_hz) / life.combs
+    if is_renewed:
+        publish(ledger, life.entry, False)
     if not family.present:  # one member alone keeps the signal on, but is no comb
         return
-    freq, var = fundamental(family)
-    life.combs += 1
-    entry.fundamental_hz += (freq * report.bin_hz - entry.fundamental_hz) / life.combs
     list_in_window(ledger, life.entry, window, power, snr_db)
     part = ledger.parts[ledger.part_count - 1]
     part.signal = life.entry  # until the window is done, since it may yet inherit an id
-    part.low_hz, part.high_hz, part.thd = low_hz, high_hz, rest / first if first else np.nan
-    part.fundamental_hz, part.fundamental_std_hz = freq * report.bin_hz, math.sqrt(var) * report.bin_hz
+    part.low_hz, part.high_hz, part.thd = low_hz, high_hz, rest / first if first and rest else np.nan
+    part.fundamental_hz, part.fundamental_std_hz = freq * unit_hz, math.sqrt(var) * unit_hz
+    part.sinad_db, part.sfdr_db = family.sinad_db, family.sfdr_db

@@ -1,0 +1,67 @@
+"""Lines that belong to a comb but lie between its teeth: sidebands, and harmonics that have folded.
+
+Such a line has its comb's `family`. Its `harmonic` is 0 for a sideband, and minus its number if it folded.
+"""
+
+import math
+
+import numpy as np
+
+from tracker.core.families import tuning
+from tracker.core.families.sieve import Comb, Peak, Sieve
+from tracker.core.jit.compile import kernel
+
+
+@kernel
+def _saving(miss: float, spread: float, density: float) -> float:
+    """In nats, for a line so near one of the places that have that density."""
+    if miss * miss > tuning.GATE * spread:
+        return 0.0
+    return -0.5 * (miss * miss / spread + math.log(2.0 * np.pi * spread * density**2))
+
+
+@kernel
+def number_folded(sieve: Sieve, comb: Comb) -> float:
+    """Number the strangers that are its harmonics, folded at half the rate. Return what they save."""
+    families, total = sieve.families, 0.0
+    n = families.window.n
+    if not families.window.real or families.high < 0.5 * n or comb.strongest_number != 1 or comb.stretch:
+        return 0.0
+    density = sieve.listed * tuning.MOST_FOLDED / (0.5 * n)
+    for number in range(int(0.5 * n / comb.freq) + 1, tuning.MOST_FOLDED + 1):
+        folded = abs(number * comb.freq - n * np.rint(number * comb.freq / n))
+        for i in range(sieve.count):
+            peak = sieve.peaks[i]
+            saving = _saving(peak.freq - folded, number**2 * comb.var + peak.var + comb.slack**2, density)
+            if saving > 0.0 and not peak.number and peak.energy < tuning.FOLDED_SHARE * comb.strongest:
+                peak.number, total, comb.power = -number, total + saving, comb.power + peak.energy
+                break
+    return total
+
+
+@kernel
+def _is_sideband(peak: Peak, carrier: Comb, lower: Comb) -> bool:
+    """Whether it lies at k f + j b, for a member k f of the one and the fundamental b of the other."""
+    if abs(lower.freq) >= abs(carrier.freq) or peak.energy > tuning.SIDEBAND_OVER * carrier.strongest:
+        return False
+    density = 2.0 * tuning.SIDEBANDS / abs(carrier.freq)
+    for j in range(-tuning.SIDEBANDS, tuning.SIDEBANDS + 1):
+        k = np.rint((peak.freq - j * lower.freq) / carrier.freq)
+        if j and 1 <= k <= carrier.top:
+            miss = peak.freq - j * lower.freq - k * carrier.freq
+            spread = k * k * carrier.var + j * j * lower.var + peak.var + carrier.slack**2
+            if _saving(miss, spread, density) > tuning.SIDEBAND_PRICE:
+                return True
+    return False
+
+
+@kernel
+def carrier_of(sieve: Sieve, peak: Peak) -> int:
+    """1 + the index of the comb whose sideband it is, given the newest comb and any other; or 0."""
+    newest = sieve.combs[sieve.found - 1]
+    for other in range(sieve.found - 1):
+        if _is_sideband(peak, sieve.combs[other], newest):
+            return other + 1
+        if _is_sideband(peak, newest, sieve.combs[other]):
+            return sieve.found
+    return 0
