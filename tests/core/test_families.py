@@ -134,3 +134,70 @@ def test_families_do_not_depend_on_chunking():
     assert len(whole.signals) > 50
     for name in ("signal", "fundamental_hz", "thd"):
         np.testing.assert_array_equal(pieces.signals[name], whole.signals[name])
+
+
+def lines(amplitudes, windows=1):
+    return sum(
+        comb(bins, [1], windows, amplitude, seed=k) for k, (bins, amplitude) in enumerate(amplitudes.items())
+    )
+
+
+@pytest.mark.parametrize("ratio", [18 / 5, 3.585, 5.415])
+def test_sidebands_add_to_their_carrier_and_make_no_finer_comb(ratio):
+    shaft = 21.3
+    sidebands = {shaft * (k * ratio + j): 4 / k for k in (1, 2) for j in (-2, -1, 1, 2)}
+    samples = comb(shaft, range(1, 5), amplitude=4) + comb(ratio * shaft, range(1, 5), amplitude=5)
+    result = fitted(samples + lines(sidebands))
+    weaker, stronger = sorted(result.signals, key=lambda each: each.power)
+    assert [weaker.fundamental_hz, stronger.fundamental_hz] == approx([shaft, ratio * shaft], abs=0.01)
+    assert stronger.power == approx((4 * 25 + 4 * 16 + 4 * 4) / 2, rel=0.03)
+    assert stronger.thd == approx(np.sqrt(3), rel=0.03)
+    assert sum(tone.harmonic is None for tone in result.tones) == len(sidebands)
+
+
+@pytest.mark.parametrize(("first", "stretch"), [(7.04, 3e-4), (31.7, 1e-3)])
+def test_stretched_partials_are_one_signal_at_the_first(first, stretch):
+    partials = {first * k * np.sqrt(1 + stretch * (k * k - 1)): 40 / k for k in range(1, 15)}
+    results = streamed(lines(partials, 10))
+    (signal,) = ends(results.signal_records())
+    assert (signal.tracks, signal.fundamental_hz) == (14, approx(first, abs=0.01))
+    assert [tone.harmonic for tone in results[-1].tones] == list(range(1, 15))
+
+
+def test_a_fundamental_that_fades_keeps_its_octave():
+    fading = np.exp(-np.arange(40 * N) / (3 * N))
+    results = streamed(fading * comb(12.3, [1, 3, 5], 40, 20) + comb(12.3, [2, 4, 6], 40, 10))
+    assert len(results.signals) == len(results)
+    assert results.signals["fundamental_hz"] == approx(12.3, abs=0.02)
+    assert [tone.harmonic for tone in results[-1].tones] == [2, 4, 6]
+
+
+def test_half_orders_that_come_later_leave_the_octave():
+    later = np.repeat([0, 1], 15 * N) * comb(20.3, [3, 5, 7, 9], 30, 1)
+    results = streamed(comb(40.6, range(1, 5), 30, 8) + later)
+    (signal,) = ends(results.signal_records())
+    assert (signal.fundamental_hz, signal.tracks) == (approx(40.6, abs=0.01), 8)
+
+
+@pytest.mark.parametrize("ratio", [2, 3])
+def test_a_true_leap_is_a_new_signal(ratio):
+    pitches = [11.5, 11.5 * ratio, 11.5]
+    freq = np.repeat(pitches, 12 * N + 137) / N
+    results = streamed(harmonics(np.random.default_rng(0), freq, {k: 30 / k for k in range(1, 7)}))
+    notes = sorted(ends(results.signal_records()), key=lambda each: each.start_s)
+    assert [each.fundamental_hz for each in notes if each.kind == "harmonic"] == approx(pitches, rel=0.02)
+
+
+@pytest.mark.parametrize("first", [5.3, 212.7, 383.1])
+@pytest.mark.parametrize("settings", [{}, {"dynamic_range_db": 33}])
+def test_distortion_counts_harmonics_that_fold_and_lines_that_are_not_shown(first, settings):
+    samples = lines({first: 1000, 2 * first: 30, 3 * first: 40, 91.9: 10})
+    (family,) = fitted(samples, **settings).signals
+    assert family.thd == approx(0.05, rel=0.01)
+    assert family.sinad_db == approx(10 * np.log10(1000**2 / (30**2 + 40**2 + 10**2 + 2)), abs=0.05)
+    assert family.sfdr_db == approx(20 * np.log10(1000 / 40), abs=0.05)
+
+
+def test_one_harmonic_in_a_few_cycles_gives_a_thd():
+    (family,) = fitted(lines({4.1: 1000, 12.3: 10})).signals
+    assert family.thd == approx(0.01, rel=0.03)

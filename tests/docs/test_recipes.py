@@ -99,6 +99,35 @@ def test_three_phases_give_their_frequency_angles_and_distortion(shell, capfd):
     assert list(thd) == pytest.approx([4.89] * 3, abs=0.03)
 
 
+def test_an_envelope_tells_a_damaged_bearing(shell, capfd):
+    page = recipe("Is this bearing damaged?")
+    for command in page.commands:
+        shell.start(command).wait()
+    page.run_python()
+    assert [capfd.readouterr().out] == page.blocks("text")
+
+
+def test_snapshots_raise_alarms_from_the_month_of_the_crack(shell, capfd):
+    page = recipe("A machine over months of snapshots")
+    for command in page.commands:
+        shell.start(command).wait()
+    page.run_python()
+    assert [capfd.readouterr().out] == page.blocks("text")
+    loud = pd.read_csv("signals.csv").query("novel == True")
+    assert set(loud.start_s // 3 + 1) == {10, 11, 12}
+
+
+def test_a_squelch_tone_is_read_under_speech(shell, capfd):
+    (freq,), (deviation,) = figures_of("A squelch tone", shell, capfd)
+    assert (freq, deviation) == (103.5, pytest.approx(500, abs=1))
+
+
+def test_a_converter_gives_its_distortion(shell, capfd):
+    sinad = -10 * np.log10(5e-4**2 + (0.4**2 + 1 / 12) / (2000**2 / 2))
+    figures = figures_of("Testing an ADC", shell, capfd).ravel()
+    assert list(figures) == pytest.approx([20 * np.log10(5e-4), sinad, -20 * np.log10(4e-4)], abs=0.2)
+
+
 def test_a_beacon_gives_the_receivers_error(shell, capfd):
     (ppm,), _ = figures_of("A receiver's error in ppm", shell, capfd)
     assert ppm == pytest.approx(23.417, abs=5e-5)

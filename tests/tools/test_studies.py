@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tools import figures
-from tools.accuracy import families, paper, recordings, scenes, signals
+from tools.accuracy import families, levels, paper, recordings, scenes, signals
 from tools.peers import race
 from tools.speed import push, timing
 
@@ -18,6 +18,7 @@ from tools.speed import push, timing
         (paper, "accuracy.md", ["detection"]),
         (signals, "accuracy.md", ["alarms"]),
         (families, "accuracy.md", ["fundamental", "false-families"]),
+        (levels, "accuracy.md", ["false-levels"]),
         (push, "speed.md", ["warm-start", "stretches", "cold"]),
     ],
 )

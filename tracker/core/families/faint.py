@@ -70,7 +70,7 @@ def _list_peaks(faint: Faint, detector: Detector) -> None:
         is_in_band = families.low <= freq <= families.high
         if is_in_band and not is_taken and abs(freq + families.origin) > tuning.LOWEST_FUNDAMENTAL:
             peak, sieve.count = sieve.peaks[sieve.count], sieve.count + 1
-            peak.price = 0.0
+            peak.price, peak.family = 0.0, 0
             peak.freq, peak.var, peak.energy = (
                 freq + families.origin,
                 tuning.PEAK_SD**2,

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from tracker.core.families import tuning
-from tracker.core.families.products import carrier_of, number_folded
+from tracker.core.families.products import carrier_of, number_folded, sideband_saving
 from tracker.core.families.sieve import Comb, Sieve
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import clear_row, copy_row
@@ -43,8 +43,8 @@ def _list_peaks(sieve: Sieve, fit: Fit, afresh: bool) -> None:
         is_in_band = families.low <= line.freq <= families.high and abs(freq) > tuning.LOWEST_FUNDAMENTAL
         # A family's faint members lie where it put them, so they say nothing of it.
         track = families.tracks.rows[max(line.track, 0)]
-        is_echo = line.track >= 0 and track.family > 0 and track.harmonic > 0
-        is_echo &= line.energy < tuning.ECHO * line.floor and not afresh
+        family = track.family if line.track >= 0 and track.harmonic > 0 else 0
+        is_echo = family > 0 and line.energy < tuning.ECHO * line.floor and not afresh
         if is_in_band and not (line.nuisance or is_echo or is_trend(fit, line)):
             i = count
             while i and peaks[i - 1].freq > freq:
@@ -54,7 +54,7 @@ def _list_peaks(sieve: Sieve, fit: Fit, afresh: bool) -> None:
             peak.freq, peak.var, peak.energy, peak.line = freq, freq_noise(line), line.energy, k
             age = max(track.on_for - tuning.YOUNG, 0.0) if line.track >= 0 and not track.family else 0.0
             peak.price = min(tuning.AGE_PRICE * math.log1p(age), tuning.MOST_AGE_PRICE)
-            sieve.energy += line.energy
+            peak.family, sieve.energy = family, sieve.energy + line.energy
     sieve.listed = sieve.count = count
 
 
@@ -157,6 +157,7 @@ def _add_up(sieve: Sieve, comb: Comb) -> float:
             first = peak.energy if peak.number == 1 else first
             if peak.energy > comb.strongest:
                 comb.strongest, comb.strongest_number = peak.energy, peak.number
+                comb.strongest_family = peak.family
     return first
 
 
@@ -227,11 +228,17 @@ def _offer(sieve: Sieve, comb: Comb, price: float) -> None:
     if comb.profit <= math.log(tuning.LEAST_LEFT):
         return
     best, first = sieve.combs[sieve.found], _add_up(sieve, comb)
-    comb.profit += _power_saving(sieve, comb) if first else 0.0
+    if first:
+        comb.profit += max(_power_saving(sieve, comb), sideband_saving(sieve, comb) if sieve.found else 0.0)
     if comb.profit * comb.power <= best.merit:
         return
-    comb.merit = comb.profit * comb.power * max(_unbroken_share(sieve, comb, first), tuning.BROKEN_SHARE) ** 2
-    if comb.merit > best.merit and not (_is_subharmonic(sieve, comb) or _is_lattice(sieve, comb, first)):
+    # A family that has settled on its strongest line may have as fine a comb as its members need.
+    is_proven = comb.family == comb.strongest_family and sieve.families.rows[comb.family].settled
+    unbroken = 1.0 if is_proven else max(_unbroken_share(sieve, comb, first), tuning.BROKEN_SHARE)
+    comb.merit = comb.profit * comb.power * unbroken**2
+    if comb.merit <= best.merit or _is_subharmonic(sieve, comb):
+        return
+    if is_proven or not _is_lattice(sieve, comb, first):
         copy_row(best, comb)
 
 

@@ -56,6 +56,17 @@ def _is_sideband(peak: Peak, carrier: Comb, lower: Comb) -> bool:
 
 
 @kernel
+def sideband_saving(sieve: Sieve, comb: Comb) -> float:
+    """What its sidebands, by the combs found so far, say for a comb on trial. The first may be chance."""
+    count = 0
+    for i in range(sieve.count):
+        for other in range(sieve.found if not 0 < sieve.peaks[i].number <= comb.top else 0):
+            count += _is_sideband(sieve.peaks[i], comb, sieve.combs[other])
+    sieve.families.saved_work -= sieve.count * sieve.found * tuning.SIDEBANDS
+    return min(max(count - 1, 0) * tuning.SIDEBAND_PRICE, -math.log(tuning.LEAST_LEFT))
+
+
+@kernel
 def carrier_of(sieve: Sieve, peak: Peak) -> int:
     """1 + the index of the comb whose sideband it is, given the newest comb and any other; or 0."""
     newest = sieve.combs[sieve.found - 1]

@@ -17,6 +17,7 @@ PEAK = np.dtype(
         ("price", "f8"),  # for having been a stranger
         ("density", "f8"),  # of the lines about it, times sqrt(2 pi)
         ("line", "i8"),
+        ("family", "i8"),  # that whose member its track is, or 0
         ("number", "i8"),  # in the comb last tried, or 0
     ]
 )
@@ -32,6 +33,7 @@ COMB = np.dtype(
         ("merit", "f8"),
         ("strongest", "f8"),
         ("strongest_number", "i8"),
+        ("strongest_family", "i8"),
         ("profit", "f8"),
         ("members", "i8"),
         ("top", "i8"),
