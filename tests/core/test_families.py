@@ -120,7 +120,8 @@ def test_a_tone_that_gains_harmonics_goes_on_as_a_family_and_then_alone():
 
 def test_a_member_that_grows_makes_its_family_novel():
     grown = np.repeat([0, 9], 30 * N) * comb(23.37, [3], 60)
-    usual, novel = ends(streamed(comb(23.37, [1, 2, 3], 60) + grown, learn_s=20).signal_records())
+    signals = ends(streamed(comb(23.37, [1, 2, 3], 60) + grown, learn_s=20).signal_records())
+    usual, novel = (each for each in signals if each.rise_db is None)
     assert (usual.novel, novel.novel, novel.kind, novel.tracks) == (False, True, "harmonic", 3)
     assert novel.start_s == approx(32, abs=2)
 

@@ -187,12 +187,14 @@ class LevelAlarms:
             is_free[alarm.bands] = False
         if not is_free.any():
             return []
-        if self._streaks[-1] >= blocks and not 0 < is_loud.sum() <= BANDS / 2:
+        powers = np.array([block.powers for block in self._recent])
+        is_broad = np.sum(powers.mean(axis=0) > math.sqrt(self._rise) * self._mean) > BANDS / 2
+        if self._streaks[-1] >= blocks and (is_broad or not is_loud.any()):
             runs = [slice(0, BANDS)]
         else:
             ends = np.flatnonzero(np.diff(is_loud, prepend=False, append=False)).tolist()
             runs = list(map(slice, ends[::2], ends[1::2]))
-        excess = np.array([block.powers for block in self._recent]) - self._mean
+        excess = powers - self._mean
         return [
             run
             for run in runs

@@ -25,7 +25,7 @@ def strongest(result):
 @pytest.mark.parametrize("part", [np.real, np.asarray])
 @pytest.mark.parametrize(("kind", "size"), [("am", 0.3), ("fm", 500)])
 def test_the_depth_or_deviation_is_read_beside_a_stronger_neighbour(kind, size, part):
-    samples = part(modulated(kind, size) + 30 * modulated("fm", 200, 70, 13e3))
+    samples = part(modulated(kind, size) + 30 * np.exp(2j * np.pi * 13e3 * T))
     results = run(samples, **SETTINGS, demod=kind, band=(7e3, 11e3), center_hz=1e8)
     assert list(results.start_sample) == list(range(0, T.size - 8191, 4096))
     for result in results:

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from tracker.core.families import tuning
-from tracker.core.families.products import carrier_of, number_folded, sideband_saving
+from tracker.core.families.products import carrier_of, number_folded, sideband_saving, whole_of
 from tracker.core.families.sieve import Comb, Sieve
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import clear_row, copy_row
@@ -368,13 +368,16 @@ def group(sieve: Sieve, fit: Fit, seeds: int) -> None:
             sieve.found, fit.window.overflowed = tuning.MOST_FAMILIES, True
             return
         number_folded(sieve, sieve.combs[sieve.found - 1])
-        left = 0
+        left, whole = 0, whole_of(sieve)
         for i in range(sieve.count):
             peak = sieve.peaks[i]
-            owner = sieve.found if peak.number else carrier_of(sieve, peak)
+            if whole:
+                owner, peak.number = whole if peak.number else 0, 0
+            else:
+                owner = sieve.found if peak.number else carrier_of(sieve, peak)
             if owner:
                 fit.lines[peak.line].family, fit.lines[peak.line].harmonic = owner, peak.number
             else:
                 copy_row(sieve.peaks[left], peak)
                 left += 1
-        sieve.count = left
+        sieve.count, sieve.found = left, sieve.found - (whole > 0)

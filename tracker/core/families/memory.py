@@ -13,6 +13,8 @@ from tracker.core.tracks.motion import BANK_SIZE, FILTER, Models, new_models
 from tracker.core.tracks.tuning import LEAST_STRENGTH
 
 NONE = -1
+WHOLE = 1e-6
+"""A ratio this near a whole number is one."""
 
 FAMILY = np.dtype(
     [
@@ -135,6 +137,13 @@ def release_tracks(families: Families, index: int) -> None:
 
 
 @kernel
+def reported_number(family: Family, number: int) -> int:
+    """Of a line with that number in the comb; 0 if it is no multiple of the reported fundamental."""
+    multiple = abs(number) / family.octave
+    return int(np.rint(multiple)) if abs(multiple - np.rint(multiple)) < WHOLE else 0
+
+
+@kernel
 def rescale(families: Families, fit: Fit, index: int, times: int, over: int) -> None:
     """Multiply the fundamental by times / over, of which one is 1. Members keep their lines and tracks."""
     family, tracks, slots = families.rows[index], families.tracks, families.slots[index]
@@ -151,11 +160,11 @@ def rescale(families: Families, fit: Fit, index: int, times: int, over: int) -> 
             line.family, line.harmonic = 0 if line.harmonic % times else index, line.harmonic * over // times
     for k in range(tracks.count):
         track = tracks.rows[k]
-        if track.family == index:
-            track.family, track.harmonic = (
-                0 if track.harmonic % times else index,
-                track.harmonic * over // times,
-            )
+        if track.family == index and track.harmonic % times:  # a reported member stays, between the teeth
+            stays = family.named and reported_number(family, track.harmonic) > 0
+            track.family, track.harmonic = index if stays else 0, 0
+        elif track.family == index:
+            track.harmonic = track.harmonic * over // times
     ratio = times / over
     family.octave /= ratio
     family.top, family.scale, family.last = top, family.scale / ratio, family.last * ratio

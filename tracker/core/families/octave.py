@@ -9,21 +9,12 @@ import math
 import numpy as np
 
 from tracker.core.families import tuning
-from tracker.core.families.memory import NONE, Families, Family
+from tracker.core.families.memory import NONE, WHOLE, Families, reported_number
 from tracker.core.jit.compile import kernel
 from tracker.core.paper.criteria import TONE_PARAMETERS
 from tracker.core.report import is_trend
 from tracker.core.solver.extent import energy_alone
 from tracker.core.solver.model import Fit
-
-_WHOLE = 1e-6
-
-
-@kernel
-def reported_number(family: Family, number: int) -> int:
-    """Of a line with that number in the comb; 0 if it is no multiple of the reported fundamental."""
-    multiple = abs(number) / family.octave
-    return int(np.rint(multiple)) if abs(multiple - np.rint(multiple)) < _WHOLE else 0
 
 
 @kernel
@@ -41,17 +32,17 @@ def keep_octave(families: Families, fit: Fit, index: int) -> None:
             between += 0.0 if number else line.energy
             lowest = line.energy if line.harmonic == 1 and not number else lowest
             first = line.energy if number == 1 else first
-    is_lower = family.octave > 1.0 and abs(family.octave - np.rint(family.octave)) < _WHOLE
+    is_lower = family.octave > 1.0 and abs(family.octave - np.rint(family.octave)) < WHOLE
     has_fallen = lowest > tuning.STRONG_SHARE * strongest
     has_fallen |= between > tuning.BETWEEN_SHARE * total and not is_lower
     is_sudden = 0.0 < family.strong_at >= family.on_for - max(tuning.LEAP_TIME, 1.5 * families.tracks.hop)
-    has_risen = family.octave < 1.0 - _WHOLE and not first and is_sudden
+    has_risen = family.octave < 1.0 - WHOLE and not first and is_sudden
     # A young family follows its comb, but not down to one that only stray lines far from its strongest fill.
     slots = families.slots[index]
     is_filled = slots[1].line != NONE or slots[max(high - 1, 1)].line != NONE
     is_filled |= high < family.top and slots[high + 1].line != NONE
     is_free = not family.named and (not is_lower or (is_filled and between > tuning.YOUNG_SHARE * total))
-    if abs(family.octave - 1.0) > _WHOLE and (has_fallen or has_risen or is_free):
+    if abs(family.octave - 1.0) > WHOLE and (has_fallen or has_risen or is_free):
         family.octave, family.leapt, family.strong_at = 1.0, True, 0.0
     elif first > tuning.STRONG_SHARE * strongest:
         family.strong_at = family.on_for

@@ -1,6 +1,6 @@
 """Lines that belong to a comb but lie between its teeth: sidebands, and harmonics that have folded.
 
-Such a line has its comb's `family`. Its `harmonic` is 0 for a sideband, and minus its number if it folded.
+Such a line has its comb's `family`. Its `harmonic` is minus its number if it folded, and else 0.
 """
 
 import math
@@ -42,7 +42,7 @@ def number_folded(sieve: Sieve, comb: Comb) -> float:
 @kernel
 def _is_sideband(peak: Peak, carrier: Comb, lower: Comb) -> bool:
     """Whether it lies at k f + j b, for a member k f of the one and the fundamental b of the other."""
-    if abs(lower.freq) >= abs(carrier.freq) or peak.energy > tuning.SIDEBAND_OVER * carrier.strongest:
+    if 2.0 * abs(lower.freq) >= abs(carrier.freq) or peak.energy > tuning.SIDEBAND_OVER * carrier.strongest:
         return False
     density = 2.0 * tuning.SIDEBANDS / abs(carrier.freq)
     for j in range(-tuning.SIDEBANDS, tuning.SIDEBANDS + 1):
@@ -64,6 +64,19 @@ def sideband_saving(sieve: Sieve, comb: Comb) -> float:
             count += _is_sideband(sieve.peaks[i], comb, sieve.combs[other])
     sieve.families.saved_work -= sieve.count * sieve.found * tuning.SIDEBANDS
     return min(max(count - 1, 0) * tuning.SIDEBAND_PRICE, -math.log(tuning.LEAST_LEFT))
+
+
+@kernel
+def whole_of(sieve: Sieve) -> int:
+    """1 + the index of an earlier comb whose gaps the newest only fills, at a whole ratio; or 0."""
+    newest = sieve.combs[sieve.found - 1]
+    for other in range(sieve.found - 1):
+        comb = sieve.combs[other]
+        ratio = np.rint(comb.freq / newest.freq)
+        spread = comb.var + ratio * ratio * newest.var
+        if 1 <= ratio <= tuning.MOST_RATIO and (comb.freq - ratio * newest.freq) ** 2 < tuning.GATE * spread:
+            return other + 1
+    return 0
 
 
 @kernel

@@ -5,9 +5,8 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from tracker.core.families.memory import Families
+from tracker.core.families.memory import Families, reported_number
 from tracker.core.families.motion import fundamental
-from tracker.core.families.octave import reported_number
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import State, clear_row, copy_row
 from tracker.core.report import Report, WindowRow
