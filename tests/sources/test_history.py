@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import pytest
 from pytest import approx
 
 from tests.core.runs import noise, tone

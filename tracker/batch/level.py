@@ -9,7 +9,7 @@ from sources.block import Block
 
 
 class Level:
-    """Each channel's variance, by Chan's sums, which a large mean does not spoil. Lost samples are left out."""
+    """Each channel's variance, by Chan's sums, which a large mean does not spoil, less lost samples."""
 
     def __init__(self, channels: int) -> None:
         self._count, self._mean, self._squares = (

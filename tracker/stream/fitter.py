@@ -202,7 +202,7 @@ class BandFitter(Fitter):
 
 
 class DemodFitter(BandFitter):
-    """Fits the envelope or the instantaneous frequency of each window, whose tones have no radio frequency."""
+    """Fits the envelope or the instantaneous frequency of each window. Each tuning gets a new engine."""
 
     def tune(self, rate_hz: float, center_hz: float | None) -> None:
         assert self._settings.demod

@@ -53,7 +53,7 @@ class Levels(msgspec.Struct):
 
     @classmethod
     def of_spectra(cls, rate_hz: float, spectra: Iterable[tuple[float, float, int, list[float]]]) -> Self:
-        """From mean spectra: each its first frequency, its step, its looks and its powers. NaN where none is."""
+        """From mean spectra, each a first frequency, a step, looks and powers. NaN where there is none."""
         edges, (mean, most), samples = edges_hz(rate_hz), np.full((2, BANDS), np.nan), 0
         for first_hz, step_hz, looks, powers in spectra:
             grid = first_hz + step_hz * (np.arange(len(powers) + 1) - 0.5)

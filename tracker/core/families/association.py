@@ -4,6 +4,7 @@ from tracker.core.families import tuning
 from tracker.core.families.memory import (
     NONE,
     Families,
+    Family,
     open_family,
     renumber,
 )
@@ -14,9 +15,15 @@ from tracker.core.tracks.association import freq_noise
 
 
 @kernel
+def _may_pass_to(family: Family, host: Line) -> bool:
+    """Not to a far weaker comb, such as a steady one that a run-up has just crossed."""
+    return not family.grouped and host.energy > tuning.HEIR_SHARE * family.strongest
+
+
+@kernel
 def _heir(families: Families, comb: Comb, host: Line) -> int:
-    """The family that a new comb continues: the nearest, or else the one whose member is its strongest, or else
-    one at a whole ratio. The last two keep their octave, and their index is negated: they must be renumbered."""
+    """The family that a new comb continues: the nearest, else the one whose member is its strongest, `host`,
+    else one at a whole ratio. The last two keep their octave, and their index is negated for renumbering."""
     heir, least = 0, tuning.SAME_SHARE
     for index in range(1, len(families.rows)):
         family = families.rows[index]
@@ -30,12 +37,12 @@ def _heir(families: Families, comb: Comb, host: Line) -> int:
         return heir
     track = families.tracks.rows[max(host.track, 0)]
     is_member = host.track >= 0 and track.present and track.family > 0 and track.harmonic > 0
-    if is_member and not families.rows[track.family].grouped:
+    if is_member and _may_pass_to(families.rows[track.family], host):
         families.rows[track.family].octave *= host.harmonic / track.harmonic
         return -track.family
     for index in range(1, len(families.rows)):
         family = families.rows[index]
-        if family.live and family.named and not family.grouped:
+        if family.live and family.named and _may_pass_to(family, host):
             for whole in range(2, tuning.MOST_RATIO + 1):
                 for ratio in (float(whole), 1.0 / whole):
                     if abs(ratio * comb.freq / family.expected - 1.0) < tuning.NEAR_SHARE:

@@ -58,6 +58,7 @@ FAMILY = np.dtype(
         ("octave", "f8"),  # the reported fundamental over `freq`
         ("named", "?"),  # it has once been settled, so it keeps its octave
         ("leapt", "?"),  # to another, and its signal has yet to hear of that
+        ("strongest", "f8"),  # member's energy when it was last there
         ("strong_at", "f8"),  # its `on_for` when the reported member 1 was last strong, or 0
     ],
     align=True,

@@ -35,6 +35,7 @@ def keep_octave(families: Families, fit: Fit, index: int) -> None:
     is_lower = family.octave > 1.0 and abs(family.octave - np.rint(family.octave)) < WHOLE
     has_fallen = lowest > tuning.STRONG_SHARE * strongest
     has_fallen |= between > tuning.BETWEEN_SHARE * total and not is_lower
+    has_fallen &= family.octave < tuning.MOST_RATIO + WHOLE
     is_sudden = 0.0 < family.strong_at >= family.on_for - max(tuning.LEAP_TIME, 1.5 * families.tracks.hop)
     has_risen = family.octave < 1.0 - WHOLE and not first and is_sudden
     # A young family follows its comb, but not down to one that only stray lines far from its strongest fill.
@@ -46,7 +47,7 @@ def keep_octave(families: Families, fit: Fit, index: int) -> None:
         family.octave, family.leapt, family.strong_at = 1.0, True, 0.0
     elif first > tuning.STRONG_SHARE * strongest:
         family.strong_at = family.on_for
-    family.named |= family.settled
+    family.named, family.strongest = family.named or family.settled, strongest
 
 
 @kernel

@@ -68,13 +68,17 @@ def sideband_saving(sieve: Sieve, comb: Comb) -> float:
 
 @kernel
 def whole_of(sieve: Sieve) -> int:
-    """1 + the index of an earlier comb whose gaps the newest only fills, at a whole ratio; or 0."""
+    """1 + the index of an earlier comb whose gaps the newest only fills; or 0.
+
+    Their ratio is whole. At a high one the newest must be sparse, or a shaft would join its gear's mesh.
+    """
     newest = sieve.combs[sieve.found - 1]
     for other in range(sieve.found - 1):
         comb = sieve.combs[other]
         ratio = np.rint(comb.freq / newest.freq)
-        spread = comb.var + ratio * ratio * newest.var
-        if 1 <= ratio <= tuning.MOST_RATIO and (comb.freq - ratio * newest.freq) ** 2 < tuning.GATE * spread:
+        spread = comb.var + ratio * ratio * newest.var + newest.slack**2
+        is_finer = ratio >= 1 and (ratio <= tuning.MOST_RATIO or 2 * newest.members < newest.top)
+        if is_finer and (comb.freq - ratio * newest.freq) ** 2 < tuning.GATE * spread:
             return other + 1
     return 0
 

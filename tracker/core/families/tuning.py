@@ -39,7 +39,7 @@ NEGLIGIBLE = 1e-3
 NEAR_SHARE, SAME_SHARE = 0.03, 0.1
 """A known fundamental is sought this far beyond its expected error, and a new one this near continues it."""
 LEAST_LEFT = 0.01
-"""A comb with a member 1 saves minus the log of the share of the other lines' power that it leaves, to this."""
+"""A comb with a member 1 saves -ln of the share of the other lines' power that it leaves, down to this."""
 LOW_NUMBERS, BESIDE_SHARE, UNBROKEN_SHARE = 4, 0.25, 0.6
 """The strongest member needs a neighbour, or member 1. Above that number, that must have this share of its
 power, unless it lies in an unbroken run of this share of its number."""
@@ -52,7 +52,7 @@ STRETCH_SD, STRETCH_PRICE = 1e-3, 3.0
 STRETCHED_SEEDS, STRETCHED_FILL, FEWEST_STRETCHED = 3, 0.7, 5
 """A stretched comb can bend to fit, so it must be seeded low, and be nearly whole."""
 FEW_LINES = 16
-"""The strongest of so few lines is tried even when the work is spent, if strangers hold a STRONG_SHARE of all."""
+"""The strongest of so few lines is tried even when the work is spent, if strangers hold a STRONG_SHARE."""
 
 # Lines between the teeth
 
@@ -76,6 +76,8 @@ YOUNG_SHARE = 0.03
 """The share of its power that makes a young family take a lower fundamental."""
 MOST_RATIO = 4
 """A new comb at a whole ratio up to this, to a family that has just lost its own, continues that family."""
+HEIR_SHARE = 0.03
+"""Of the power of that family's strongest member, which the comb's own must have."""
 
 # Following a family
 
