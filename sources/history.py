@@ -9,6 +9,7 @@ from threading import Event
 
 from sources.block import Block, Source, SourceError, StreamInfo
 from sources.files import is_recording
+from sources.log import held_back, log
 
 _MOST_COUNTED = 1 << 24
 
@@ -22,7 +23,7 @@ def _listed(folder: str) -> list[str]:
     def refuse(error: OSError) -> None:
         raise SourceError(f"cannot list {error.filename}: {error.strerror}")
 
-    paths = []
+    paths: list[str] = []
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith(".")]
         paths += filter(is_recording, (os.path.join(parent, name) for name in names))
@@ -41,12 +42,13 @@ class History(Source):
 
     def __init__(self, paths: Sequence[str], open_one: Callable[[str], Source]) -> None:
         self.paths, self._open_one = paths, open_one
+        self._said: set[str] = set()
         for path in paths:  # now, not after hours of work
             if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):
                 raise SourceError(f"{path} is no file: only recordings can be joined into one history")
             if not os.path.exists(path):
                 open_one(path).close()  # it may be a sheet, or a SigMF pair's stem
-        with open_one(paths[0]) as first:
+        with self._open(paths[0]) as first:
             length = first.info.length or _counted(first)
             self.info = replace(
                 first.info,
@@ -61,7 +63,7 @@ class History(Source):
         for path in self.paths:
             if stop.is_set():
                 return
-            with self._open_one(path) as source:
+            with self._open(path) as source:
                 info, rows, base = source.info, self._rows(source.info), offset
                 for block in source.blocks(stop):
                     utc_ns, gap = block.utc_ns, block.gap
@@ -72,6 +74,16 @@ class History(Source):
                     offset = base + block.stop
                     samples = block.samples[rows]
                     yield Block(samples, base + block.start, block.rate_hz, block.center_hz, utc_ns, gap)
+
+    def _open(self, path: str) -> Source:
+        """What is to be said of every file is said of the first alone."""
+        with held_back() as lines:
+            source = self._open_one(path)
+        for line in lines:
+            if (gist := line.replace(source.info.name, "")) not in self._said:
+                self._said.add(gist)
+                log.warning(line)
+        return source
 
     def _rows(self, info: StreamInfo) -> list[int] | slice:
         """The file's channels in the history's order: by name, or else by position."""

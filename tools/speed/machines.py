@@ -14,6 +14,12 @@ from tools.figures import Figure, Table, at_most, command_line, machine, report,
 from tools.scenes.catalogue import seeded
 
 RATE_HZ, SNAPSHOT, SNAPSHOTS = 25_600, 2560, 2000
+WAYS = {
+    "`--demod am`": ("whole.npy", "--demod=am"),
+    "`--demod fm`": ("whole.npy", "--demod=fm"),
+    "`--learn 10s`": ("whole.npy", "--window=1024", "--learn=10s"),
+    "a file for each 0.1 s": ("snapshots", "--window=1024"),
+}
 
 
 def _vibration(length: int) -> np.ndarray:
@@ -39,26 +45,25 @@ def _seconds(folder: Path, *words: str) -> float:
     return min(timeit.repeat(call, number=1, repeat=2))
 
 
-def costs(size: float) -> Table:
-    count, target = scaled(SNAPSHOTS, size), at_most(1.5)
-    samples = _vibration(count * SNAPSHOT)
+def _ratios(samples: np.ndarray) -> list[float]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         np.save(folder / "whole.npy", samples)
         (folder / "snapshots").mkdir()
-        for number, snapshot in enumerate(samples.reshape(count, SNAPSHOT)):
+        for number, snapshot in enumerate(samples.reshape(-1, SNAPSHOT)):
             np.save(folder / "snapshots" / f"{number}.npy", snapshot)
         plain_s = _seconds(folder, "whole.npy", "--window=1024")
-        ways = {
-            "`--demod am`": ("whole.npy", "--demod=am"),
-            "`--demod fm`": ("whole.npy", "--demod=fm"),
-            "`--learn 10s`": ("whole.npy", "--window=1024", "--learn=10s"),
-            f"{count:,} files of {SNAPSHOT:,} samples": ("snapshots", "--window=1024"),
-        }
-        rows = [
-            [way, Figure(_seconds(folder, *words) / plain_s, target, ".2f")] for way, words in ways.items()
-        ]
-    return Table(["With", f"Time over a plain run's ({target})"], rows, machine())
+        return [_seconds(folder, *words) / plain_s for words in WAYS.values()]
+
+
+def costs(size: float) -> Table:
+    length, target = scaled(SNAPSHOTS, size) * SNAPSHOT, at_most(1.5)
+    noise = seeded("vibration", 1).standard_normal(length, "f4")
+    columns = zip(WAYS, _ratios(_vibration(length)), _ratios(noise), strict=True)
+    rows = [[way, *(Figure(ratio, target, ".2f") for ratio in ratios)] for way, *ratios in columns]
+    return Table(
+        ["Time over a plain run's, with", f"Vibration ({target})", f"Noise ({target})"], rows, machine()
+    )
 
 
 def main(argv: list[str] | None = None) -> int:

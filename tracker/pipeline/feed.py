@@ -77,7 +77,9 @@ class Feed:
         else:
             self.source, choice = choose_for(source, asked)
             self.analysis = Analysis(source.info, asked, choice=choice)
-            self._adviser = None if is_recording(source) else WindowAdviser(self.analysis)
+            self._adviser = (
+                None if is_recording(source) or asked.get("demod") else WindowAdviser(self.analysis)
+            )
         self.longest_step: int | None = None
         """In samples, for a consumer that wants to look in often."""
         self.cut_short = False

@@ -83,7 +83,7 @@ def track(
     `pulses_per_rev`, tones get their shaft order. Bad settings or input raise ValueError.
     Warnings, and events on a live source, go to the "tracker" logger.
     """
-    sources = source if isinstance(source, list | tuple) else [source]
+    sources: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
     if not (sources and all(isinstance(each, str | os.PathLike) for each in sources)):
         raise ValueError("track takes a path or an address; for samples in memory use Tracker or fit")
     reading = {

@@ -51,7 +51,7 @@ class Demodulator:
             self._design(low - transition / 2, high + transition / 2, taps)
 
     def demodulate(self, samples: np.ndarray, rate_hz: float) -> np.ndarray:
-        """The envelope over its mean, or the frequency in hertz. Lost samples are lost in the outputs too."""
+        """The envelope over its mean, or the frequency in hertz. It is NaN where samples are missing."""
         size, lost = np.abs(samples.view(float)).max(), np.empty(0, int)
         kept = samples
         if not np.isfinite(size):
@@ -71,7 +71,7 @@ class Demodulator:
         low_pass(detected, self._smoothing, self._step, outputs)
         if len(lost):
             places = np.rint((lost - (self._window - 1) / 2) / self.factor + (self.length - 1) / 2)
-            outputs[places.astype(int).clip(0, self.length - 1)] = np.abs(samples[lost])
+            outputs[places.astype(int).clip(0, self.length - 1)] = np.nan
         return outputs
 
     def _design(self, low: float, high: float, taps: int) -> None:

@@ -12,7 +12,7 @@ from tracker.results.columns import SIGNALS, Tables
 from tracker.results.records import SIGNAL_KINDS
 from tracker.settings import LEVEL_NOVEL_DB, Settings
 from tracker.stream.fitter import Fitter
-from tracker.stream.levels import BANDS, BLOCK, SEGMENT, Levels, band_powers, edges_hz
+from tracker.stream.levels import BANDS, BLOCK, Levels, band_powers, edges_hz
 from tracker.stream.sample_clock import Clock
 
 _IN_A_ROW = 3
@@ -133,12 +133,14 @@ class LevelAlarms:
 
     def _learn(self, powers: np.ndarray, length: int) -> None:
         if len(powers := powers[np.isfinite(powers[:, -1])]):
-            self._usual_at(self._rate_hz, True).learn(powers, length)
+            usual = self._usual_at(self._rate_hz, True)
+            if not usual.samples or usual.suits(length):
+                usual.learn(powers, length)
 
     def _set_limits(self, length: int) -> None:
         usual, self._length = self._usual_at(self._rate_hz, False), length
         self._mean = np.array(usual.mean)
-        is_known = usual.samples > 0 and 2 * min(length, SEGMENT) > usual.shortest
+        is_known = usual.samples > 0 and usual.suits(length)
         is_judged = self._is_inside & np.isfinite(self._mean[:-1]) & is_known
         self._ceiling = np.full(BANDS + 1, np.inf)
         self._least = self._least_share * np.nansum(self._mean[:-1][self._is_inside])
@@ -212,14 +214,10 @@ class LevelAlarms:
         powers = alarm.powers[:-1][alarm.bands] / alarm.blocks
         edges, power = self._edges_hz[alarm.bands.start : alarm.bands.stop + 1], powers.sum()
         row = SIGNALS.blank(1)
-        row["signal"], row["ended"], row["kind"], row["novel"] = (
-            alarm.signal,
-            ended,
-            SIGNAL_KINDS.index("wide"),
-            1,
-        )
+        row["signal"], row["ended"] = alarm.signal, ended
+        row["kind"], row["novel"] = SIGNAL_KINDS.index("wide"), True
         row["start_s"], row["end_s"] = self._clock.time_s(alarm.start), self._clock.time_s(alarm.stop)
-        row["center_hz"], row["utc_ns"] = self._clock.center_hz or np.nan, self._clock.utc_ns(alarm.stop, 0.0)
+        row["center_hz"], row["utc_ns"] = self._clock.center_hz, self._clock.utc_ns(alarm.stop, 0.0)
         row["low_hz"], row["high_hz"], row["power"] = edges[0], edges[-1], power
         row["freq_hz"] = (edges[:-1] + edges[1:]) / 2 @ (powers / power)
         usual = max(self._mean[:-1][alarm.bands].sum(), power / _MOST_RISE, np.finfo(float).tiny)

@@ -45,7 +45,7 @@ class Levels(msgspec.Struct):
     most: list[float]
     samples: int = 0
     shortest: int = SEGMENT
-    """Of the segments. A shorter one smears lines into further bands, so it cannot be judged."""
+    """Of the segments."""
 
     @classmethod
     def blank(cls, rate_hz: float) -> Self:
@@ -72,6 +72,10 @@ class Levels(msgspec.Struct):
     def is_sound(self) -> bool:
         sizes = len(self.mean), len(self.most)
         return sizes == (BANDS + 1, BANDS + 1) and min(self.mean + self.most) >= 0 and self.rate_hz > 0
+
+    def suits(self, length: int) -> bool:
+        """A far shorter block than any that was learned smears lines into further bands."""
+        return 2 * length > self.shortest
 
     def learn(self, powers: np.ndarray, length: int) -> None:
         """Take in blocks of that length. They are added one by one, so that chunking changes no digit."""

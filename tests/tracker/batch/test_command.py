@@ -210,3 +210,13 @@ def test_a_family_is_joined_across_the_cuts(batch, tmp_path):
     assert (found.kind, found.tracks) == ("harmonic", 5)
     assert (found.fundamental_hz, found.power) == pytest.approx((0.06, 45), rel=0.02)
     assert set(read_results(tmp_path / "out/motor.jsonl").signals["signal"]) == {found.signal}
+
+
+def test_the_summary_gives_the_level_however_a_recording_is_cut(ordertrack, tmp_path):
+    samples = 1e6 + np.random.default_rng(0).normal(0, 1, 60_000) * np.linspace(1, 9, 60_000)
+    np.save(tmp_path / "ramp.npy", samples)
+    flags = "--window", 64, "--segment", 20_000, "--workers", 1, "--output", tmp_path / "out"
+    assert ordertrack("batch", tmp_path / "ramp.npy", *flags).status == 0
+    (row,) = pd.read_csv(tmp_path / "out/summary.csv").itertuples()
+    assert row.level_db == pytest.approx(10 * np.log10(samples.var()), abs=0.01)
+    assert np.isnan(row.novel_signals)

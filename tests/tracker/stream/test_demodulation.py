@@ -61,12 +61,12 @@ def test_results_do_not_depend_on_chunking(settings):
     assert len(whole.tones) and pieces.tones["freq_hz"].tolist() == whole.tones["freq_hz"].tolist()
 
 
-@pytest.mark.parametrize(("value", "flag"), [(np.nan, "missing_samples"), (np.inf, "bad_samples")])
-def test_lost_samples_flag_only_their_own_windows(value, flag):
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_lost_samples_flag_only_their_own_windows(value):
     samples = modulated("am", 0.3)
     samples[10_000:10_020] = value
     results = run(samples, **SETTINGS, demod="am", band=(7e3, 11e3))
-    assert np.flatnonzero(results.flagged(flag)).tolist() == [1, 2]
+    assert np.flatnonzero(results.flagged("missing_samples")).tolist() == [1, 2]
     assert strongest(results[3]).amplitude == approx(0.3, rel=2e-3)
 
 

@@ -198,7 +198,9 @@ def _follow(finder: Finder, detector: Detector, fit: Fit, index: int) -> None:
     folded = 0
     for k in range(fit.count):
         folded += fit.lines[k].family == index and fit.lines[k].harmonic < 0
-    family.present = is_there and family.members + folded > 1
+    is_comb = is_there and family.members + folded > 1
+    family.alone *= not is_comb
+    family.present = is_comb or (family.settled and family.members > 0 and family.alone <= tuning.ALONE_FOR)
     if family.present:
         family.absent, family.on_for, family.proposed = 0.0, family.on_for + tracks.hop, False
         if completes:
@@ -256,7 +258,7 @@ def find_families(finder: Finder, detector: Detector, fit: Fit) -> None:
     for index in range(len(families.rows)):
         is_proposing |= families.rows[index].live and families.rows[index].proposed
         finder.is_fruitful |= families.rows[index].live and families.rows[index].settled
-    if finder.completes and not is_proposing and families.saved_work > 0.25 * tuning.SAVINGS * families.unit:
+    if finder.completes and not is_proposing and families.saved_work > 0.0:
         finder.probes += probe(families, fit, finder.probes)
     if families.count:
         take_lone_members(families, fit)

@@ -52,7 +52,8 @@ def _list_peaks(sieve: Sieve, fit: Fit, afresh: bool) -> None:
                 i -= 1
             peak, count = peaks[i], count + 1
             peak.freq, peak.var, peak.energy, peak.line = freq, freq_noise(line), line.energy, k
-            age = max(track.on_for - tuning.YOUNG, 0.0) if line.track >= 0 and not track.family else 0.0
+            is_stranger = line.track >= 0 and track.present and not (track.family or track.returns)
+            age = max(track.on_for - tuning.YOUNG, 0.0) if is_stranger else 0.0
             peak.price = min(tuning.AGE_PRICE * math.log1p(age), tuning.MOST_AGE_PRICE)
             peak.family, sieve.energy = family, sieve.energy + line.energy
     sieve.listed = sieve.count = count

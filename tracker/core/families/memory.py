@@ -52,6 +52,7 @@ FAMILY = np.dtype(
         ("windows", "i8"),
         ("on_for", "f8"),
         ("absent", "f8"),
+        ("alone", "f8"),  # since it was last a comb of two lines or more
         ("doubt", "f8"),
         ("proof", "f8"),
         ("settled", "?"),

@@ -49,6 +49,7 @@ def predict_family(families: Families, index: int) -> bool:
         family.best, family.expected, family.moving = NONE, family.last, 0.0
         family.named = False  # what comes back may be another note
     family.absent, family.moving = family.absent + tracks.elapsed, family.moving - tracks.elapsed
+    family.alone += tracks.elapsed
     family.grouped, family.present, family.profit = False, False, 0.0
     if family.on_for < tuning.FIRST_LIFE or not family.settled:
         hold = 1.0
@@ -88,5 +89,7 @@ def move(families: Families, index: int) -> None:
 def fundamental(family: Family) -> tuple[float, float]:
     """At the window's centre, and its variance. `freq` is the mean over the window."""
     lever = LEGENDRE[3] / np.pi
+    if abs(lever * family.terms[3]) > tuning.MOST_BEND * abs(family.freq):
+        return family.freq, family.freq_var + (lever * family.terms[3]) ** 2
     bend_var = lever**2 * family.bend_var if family.terms[3] else 0.0
     return family.freq - lever * family.terms[3], family.freq_var + bend_var

@@ -40,9 +40,12 @@ def probe(families: Families, fit: Fit, turn: int) -> bool:
             families, fit.lines[k]
         ):
             best = k
-    if best == NONE:
+    # A quarter of the savings is kept for a line that holds most of its window's power.
+    is_spare = families.saved_work > 0.25 * tuning.SAVINGS * families.unit
+    if best == NONE or not (is_spare or 2.0 * fit.lines[best].energy > fit.window.energy):
         return False
     line, number = fit.lines[best], tuning.PROBED_NUMBERS[turn % len(tuning.PROBED_NUMBERS)]
+    number = number if abs(line.freq + families.origin) > number * tuning.LOWEST_DIVIDED else 1
     freq = (line.freq + families.origin) / number
     index = open_family(families) if abs(freq) > tuning.LOWEST_FUNDAMENTAL else 0
     if index:

@@ -30,7 +30,8 @@ LEAP, LEAP_EACH = 32, 8
 ECHO = 10.0
 """A member's line with less energy over the noise is there only because its family put it there."""
 AGE_PRICE, MOST_AGE_PRICE, YOUNG = 0.6, 2.0, 2.5
-"""Times ln(1 + its age - YOUNG), for a line that was no member. Wandering lines fall into step at times."""
+"""Times ln(1 + its age - YOUNG), for a line that has been on all along as no member. Wandering lines fall
+into step at times."""
 CARRIED_SEEDS = 2
 CARRIED_SHARE = 0.5
 """A settled family pays this share of the price of its pattern, and none for its seed."""
@@ -96,6 +97,8 @@ PROOF_DRAIN = 1.0
 """What a family that has not settled must earn in each independent window."""
 COASTS_FOR = 3.0
 """How long a family without a clear line is sought along its predicted phase."""
+ALONE_FOR = 1.01
+"""How long one member keeps a settled family there, as at a note's end."""
 FAMILY_DOUBT = 6.0
 """The log likelihood ratio against a family of faint members at which it has gone."""
 TOOTH_DOUBT, TOOTH_PROOF = 2.0, 3.0
@@ -118,6 +121,8 @@ LONGEST_STEP = 1.5
 SETTLED_GAIN = 0.2
 DRIFT_PRICE, BEND_PRICE = 7.0, 11.0
 """As for a line's terms. A family that has been moving pays nothing, and has its terms shrunk instead."""
+MOST_BEND = 0.02
+"""A bend that would move the fundamental by more than this share is a note's edge, and is not believed."""
 MOVING_FOR = 4.0
 SHRINKING = 4.0
 """Of a moving family's term, this many times its variance is put down to noise."""
