@@ -258,8 +258,9 @@ def find_families(finder: Finder, detector: Detector, fit: Fit) -> None:
     for index in range(len(families.rows)):
         is_proposing |= families.rows[index].live and families.rows[index].proposed
         finder.is_fruitful |= families.rows[index].live and families.rows[index].settled
-    if finder.completes and not is_proposing and families.saved_work > 0.0:
-        finder.probes += probe(families, fit, finder.probes)
+    if finder.completes and families.saved_work > 0.0:
+        is_spare = not is_proposing and families.saved_work > 0.25 * tuning.SAVINGS * families.unit
+        finder.probes += probe(families, fit, finder.probes, is_spare)
     if families.count:
         take_lone_members(families, fit)
     for index in range(1, len(families.rows)):

@@ -32,16 +32,17 @@ def _is_worth_probing(families: Families, line: Line) -> bool:
 
 
 @kernel
-def probe(families: Families, fit: Fit, turn: int) -> bool:
-    """Propose the strongest new or moving stranger as a member: its harmonics may be too smeared to see."""
+def probe(families: Families, fit: Fit, turn: int, is_spare: bool) -> bool:
+    """Propose the strongest new or moving stranger as a member: its harmonics may be too smeared to see.
+
+    Unless there is work to spare, it must hold most of the window's power.
+    """
     best = NONE
     for k in range(fit.count):
         if (best == NONE or fit.lines[k].energy > fit.lines[best].energy) and _is_worth_probing(
             families, fit.lines[k]
         ):
             best = k
-    # A quarter of the savings is kept for a line that holds most of its window's power.
-    is_spare = families.saved_work > 0.25 * tuning.SAVINGS * families.unit
     if best == NONE or not (is_spare or 2.0 * fit.lines[best].energy > fit.window.energy):
         return False
     line, number = fit.lines[best], tuning.PROBED_NUMBERS[turn % len(tuning.PROBED_NUMBERS)]
