@@ -202,7 +202,7 @@ def _follow(finder: Finder, detector: Detector, fit: Fit, index: int) -> None:
     family.alone *= not is_comb
     family.present = is_comb or (family.settled and family.members > 0 and family.alone <= tuning.ALONE_FOR)
     if family.present:
-        family.absent, family.on_for, family.proposed = 0.0, family.on_for + tracks.hop, False
+        family.absent, family.on_for, family.proposed = family.alone, family.on_for + tracks.hop, False
         if completes:
             tie_members(finder.baseband, fit, index)
     if not family.proposed:
