@@ -40,6 +40,7 @@ class RevolutionTracker(Tracker):
 
     def _begin(self, real: bool, start: int) -> None:
         super()._begin(real, start)
+        self._levels = None  # their bands are in hertz, and a change of speed takes the orders across them
         idle_hop = max(round(_IDLE_HOP_S * self.sample_rate_hz), DEFAULT_WINDOW // 16)
         self._revolutions = RevolutionCutter(self._size, self._angles, real, start, idle_hop)
         self._cutter = self._revolutions  # type: ignore[assignment]  # for its `counts` and `reset`
