@@ -39,6 +39,8 @@ def resolve_settings(info: StreamInfo, asked: Mapping[str, Any]) -> Settings:
     settings = Settings(**values)
     if info.length is not None:
         settings = _fitted_to_length(settings, info, info.length, whole)
+    elif info.first_length is not None and settings.window is None:
+        settings = _fitted_to_length(settings, info, info.first_length, whole)
     elif whole:
         settings = replace(settings, window=MAX_WINDOW)
     return settings.for_stream(info.real, info.center_hz)
@@ -49,11 +51,16 @@ def revolutions(asked: Mapping[str, Any]) -> Revolutions | None:
     if (tacho := asked.get("tacho")) is None:
         return None
     given = asked.get("window")
-    window = DEFAULT_REVOLUTIONS if given in (None, AUTO) else parse_revolutions(given)
+    is_default = given in (None, AUTO) and not asked.get("demod")
+    window = DEFAULT_REVOLUTIONS if is_default else parse_revolutions(given)
     if window is None:
         if tacho.samples_per_rev:
             raise ValueError("--samples-per-rev needs a window in revolutions, such as 32rev")
         return None
+    if asked.get("demod"):
+        raise ValueError(
+            "--demod needs a --window in time or samples; --tacho still gives each tone its order"
+        )
     if asked.get("baseline") is not None:
         raise ValueError("a --baseline file is in hertz: give a --window in time, or --learn alone")
     hop = window / 2 if asked.get("hop") is None else parse_revolutions(asked["hop"])

@@ -13,6 +13,8 @@ from tracker.core.tracks.motion import BANK_SIZE, FILTER, Models, new_models
 from tracker.core.tracks.tuning import LEAST_STRENGTH
 
 NONE = -1
+WHOLE = 1e-6
+"""A ratio this near a whole number is one."""
 
 FAMILY = np.dtype(
     [
@@ -28,10 +30,13 @@ FAMILY = np.dtype(
         ("term_vars", "f8", 4),
         ("degree", "i8"),
         ("slack", "f8"),
+        ("stretch", "f8"),  # of its comb
         ("grouped", "?"),  # lines of the search have named its frequency
         ("profit", "f8"),  # of their comb
         ("present", "?"),
         ("members", "i8"),
+        ("sinad_db", "f8"),
+        ("sfdr_db", "f8"),
         # What it expects.
         ("scale", "f8"),  # its filters follow this multiple of the fundamental, which moves as a line does
         ("best", "i8"),  # the filter of most weight, or NONE before the first window
@@ -47,9 +52,15 @@ FAMILY = np.dtype(
         ("windows", "i8"),
         ("on_for", "f8"),
         ("absent", "f8"),
+        ("alone", "f8"),  # since it was last a comb of two lines or more
         ("doubt", "f8"),
         ("proof", "f8"),
         ("settled", "?"),
+        ("octave", "f8"),  # the reported fundamental over `freq`
+        ("named", "?"),  # it has once been settled, so it keeps its octave
+        ("leapt", "?"),  # to another, and its signal has yet to hear of that
+        ("strongest", "f8"),  # member's energy when it was last there
+        ("strong_at", "f8"),  # its `on_for` when the reported member 1 was last strong, or 0
     ],
     align=True,
 )
@@ -128,6 +139,13 @@ def release_tracks(families: Families, index: int) -> None:
 
 
 @kernel
+def reported_number(family: Family, number: int) -> int:
+    """Of a line with that number in the comb; 0 if it is no multiple of the reported fundamental."""
+    multiple = abs(number) / family.octave
+    return int(np.rint(multiple)) if abs(multiple - np.rint(multiple)) < WHOLE else 0
+
+
+@kernel
 def rescale(families: Families, fit: Fit, index: int, times: int, over: int) -> None:
     """Multiply the fundamental by times / over, of which one is 1. Members keep their lines and tracks."""
     family, tracks, slots = families.rows[index], families.tracks, families.slots[index]
@@ -144,12 +162,13 @@ def rescale(families: Families, fit: Fit, index: int, times: int, over: int) -> 
             line.family, line.harmonic = 0 if line.harmonic % times else index, line.harmonic * over // times
     for k in range(tracks.count):
         track = tracks.rows[k]
-        if track.family == index:
-            track.family, track.harmonic = (
-                0 if track.harmonic % times else index,
-                track.harmonic * over // times,
-            )
+        if track.family == index and track.harmonic % times:  # a reported member stays, between the teeth
+            stays = family.named and reported_number(family, track.harmonic) > 0
+            track.family, track.harmonic = index if stays else 0, 0
+        elif track.family == index:
+            track.harmonic = track.harmonic * over // times
     ratio = times / over
+    family.octave /= ratio
     family.top, family.scale, family.last = top, family.scale / ratio, family.last * ratio
     family.freq, family.freq_var = family.freq * ratio, family.freq_var * ratio**2
     family.expected, family.expected_var = family.expected * ratio, family.expected_var * ratio**2
@@ -167,6 +186,7 @@ def open_family(families: Families) -> int:
         if not families.rows[index].live:
             clear_row(families.rows[index])
             families.rows[index].live, families.rows[index].faintest = True, LEAST_STRENGTH
+            families.rows[index].octave = 1.0
             families.count += 1
             return index
     return 0

@@ -3,7 +3,6 @@
 import numpy as np
 
 from tracker.core.families import tuning
-from tracker.core.families.grouping import Sieve
 from tracker.core.families.members import learn_slot
 from tracker.core.families.memory import (
     NONE,
@@ -14,6 +13,7 @@ from tracker.core.families.memory import (
     rescale,
 )
 from tracker.core.families.motion import move
+from tracker.core.families.sieve import Sieve
 from tracker.core.jit.compile import kernel
 from tracker.core.solver.model import Fit, Line
 from tracker.core.tracks.association import freq_noise
@@ -32,17 +32,21 @@ def _is_worth_probing(families: Families, line: Line) -> bool:
 
 
 @kernel
-def probe(families: Families, fit: Fit, turn: int) -> bool:
-    """Propose the strongest new or moving stranger as a member: its harmonics may be too smeared to see."""
+def probe(families: Families, fit: Fit, turn: int, is_spare: bool) -> bool:
+    """Propose the strongest new or moving stranger as a member: its harmonics may be too smeared to see.
+
+    Unless there is work to spare, it must hold most of the window's power.
+    """
     best = NONE
     for k in range(fit.count):
         if (best == NONE or fit.lines[k].energy > fit.lines[best].energy) and _is_worth_probing(
             families, fit.lines[k]
         ):
             best = k
-    if best == NONE:
+    if best == NONE or not (is_spare or 2.0 * fit.lines[best].energy > fit.window.energy):
         return False
     line, number = fit.lines[best], tuning.PROBED_NUMBERS[turn % len(tuning.PROBED_NUMBERS)]
+    number = number if abs(line.freq + families.origin) > number * tuning.LOWEST_DIVIDED else 1
     freq = (line.freq + families.origin) / number
     index = open_family(families) if abs(freq) > tuning.LOWEST_FUNDAMENTAL else 0
     if index:

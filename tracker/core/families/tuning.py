@@ -30,7 +30,8 @@ LEAP, LEAP_EACH = 32, 8
 ECHO = 10.0
 """A member's line with less energy over the noise is there only because its family put it there."""
 AGE_PRICE, MOST_AGE_PRICE, YOUNG = 0.6, 2.0, 2.5
-"""Times ln(1 + its age - YOUNG), for a line that was no member. Wandering lines fall into step at times."""
+"""Times ln(1 + its age - YOUNG), for a line that has been on all along as no member. Wandering lines fall
+into step at times."""
 CARRIED_SEEDS = 2
 CARRIED_SHARE = 0.5
 """A settled family pays this share of the price of its pattern, and none for its seed."""
@@ -38,6 +39,46 @@ NEGLIGIBLE = 1e-3
 """Members with this share of the power do not halve the fundamental, or real mains would read 25 Hz."""
 NEAR_SHARE, SAME_SHARE = 0.03, 0.1
 """A known fundamental is sought this far beyond its expected error, and a new one this near continues it."""
+LEAST_LEFT = 0.01
+"""A comb with a member 1 saves -ln of the share of the other lines' power that it leaves, down to this."""
+LOW_NUMBERS, BESIDE_SHARE, UNBROKEN_SHARE = 4, 0.25, 0.6
+"""The strongest member needs a neighbour, or member 1. Above that number, that must have this share of its
+power, unless it lies in an unbroken run of this share of its number."""
+BROKEN_SHARE = 0.2
+"""A comb's merit falls as the square of the share of its power that is unbroken, down to this share."""
+SIZEABLE_SHARE, NEARLY_WHOLE = 0.05, 0.8
+"""Of the strongest member's power, and of the slots from the lowest member up."""
+STRETCH_SD, STRETCH_PRICE = 1e-3, 3.0
+"""A piano's strings have a B of 1e-4 to 1e-2."""
+STRETCHED_SEEDS, STRETCHED_FILL, FEWEST_STRETCHED = 3, 0.7, 5
+"""A stretched comb can bend to fit, so it must be seeded low, and be nearly whole."""
+FEW_LINES = 16
+"""The strongest of so few lines is tried even when the work is spent, if strangers hold a STRONG_SHARE."""
+
+# Lines between the teeth
+
+SIDEBANDS, SIDEBAND_PRICE, SIDEBAND_OVER = 4, 1.5, 4.0
+"""On each side of a member; what one must save; and its most power, over the strongest member's."""
+MOST_FOLDED, FOLDED_SHARE = 10, 0.05
+"""The highest harmonic that is sought beyond half the rate, and its most power, over member 1's."""
+FOLDED_PRICE = 5.5
+"""For a comb whose harmonics have all folded."""
+MEAN_BINS = 0.25
+"""A complex line this near 0 Hz is the mean."""
+
+# One octave
+
+STRONG_SHARE, BETWEEN_SHARE = 0.1, 0.4
+"""The pitch has leapt if a member 1 comes or goes with this share of the strongest member's power, or if
+members between the old ones hold this share of all and the interval is no whole ratio."""
+LEAP_TIME = 1.01
+"""A leap takes member 1 away within a window length, and a fade takes many."""
+YOUNG_SHARE = 0.03
+"""The share of its power that makes a young family take a lower fundamental."""
+MOST_RATIO = 4
+"""A new comb at a whole ratio up to this, to a family that has just lost its own, continues that family."""
+HEIR_SHARE = 0.03
+"""Of the power of that family's strongest member, which the comb's own must have."""
 
 # Following a family
 
@@ -56,6 +97,8 @@ PROOF_DRAIN = 1.0
 """What a family that has not settled must earn in each independent window."""
 COASTS_FOR = 3.0
 """How long a family without a clear line is sought along its predicted phase."""
+ALONE_FOR = 1.01
+"""How long one member keeps a settled family there, as at a note's end."""
 FAMILY_DOUBT = 6.0
 """The log likelihood ratio against a family of faint members at which it has gone."""
 TOOTH_DOUBT, TOOTH_PROOF = 2.0, 3.0
@@ -78,6 +121,8 @@ LONGEST_STEP = 1.5
 SETTLED_GAIN = 0.2
 DRIFT_PRICE, BEND_PRICE = 7.0, 11.0
 """As for a line's terms. A family that has been moving pays nothing, and has its terms shrunk instead."""
+MOST_BEND = 0.02
+"""A bend that would move the fundamental by more than this share is a note's edge, and is not believed."""
 MOVING_FOR = 4.0
 SHRINKING = 4.0
 """Of a moving family's term, this many times its variance is put down to noise."""
@@ -130,5 +175,6 @@ SHORTEST_UNIT = 512
 INCOME, FAMILY_INCOME = 0.1, 0.3
 """For each window, and for each one while a family lives."""
 SAVINGS = 30.0
-LONGEST_WAIT = 32.0
-"""Lines that have not changed are grouped afresh after 1, 2, 4, ... lengths, up to this."""
+SHORTEST_WAIT, LONGEST_WAIT = 0.125, 32.0
+"""Lines that have not changed are grouped afresh after waits that double, from the one to the other. They
+start again when most of the power is new, since a note glides before it is a comb."""
