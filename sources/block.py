@@ -50,6 +50,8 @@ class SourceOptions:
     swap_iq: bool = False
     settle_s: float | None = None
     """How long after a retune the samples are not to be trusted."""
+    time_s: tuple[float, float] | None = None
+    """The only stretch of a recording that is wanted."""
     socket: str = "sub"
     bind: bool = False
     topic: str = ""

@@ -12,6 +12,7 @@ import numpy as np
 from sources.block import Block, Source, SourceError, SourceOptions
 from sources.channels import join_iq, pick_channels
 from sources.decode import MAX_CHANNELS, TEXT_FORMATS, sample_format
+from sources.excerpt import Excerpt
 from sources.log import log
 from sources.real_or_iq import refusing_real
 from sources.settling import Settling
@@ -33,7 +34,8 @@ def open_source(name: str | os.PathLike[str], options: SourceOptions) -> Source:
 
         source = open_file(name, options)
     try:
-        return AdjustedSource(source, options)
+        adjusted = AdjustedSource(source, options)
+        return adjusted if options.time_s is None else Excerpt(adjusted, options.time_s)
     except BaseException:
         source.close()
         raise
@@ -53,6 +55,9 @@ def _check(options: SourceOptions) -> None:
         raise SourceError(f"the centre frequency cannot be {options.center_hz}: try --center 433.92M")
     if options.settle_s is not None and not 0 <= options.settle_s < 1e9:
         raise SourceError(f"the settling time cannot be {options.settle_s:g} s: try --settle 50ms")
+    if options.time_s is not None and not 0 <= options.time_s[0] < options.time_s[1]:
+        first_s, last_s = options.time_s
+        raise SourceError(f"--time must run forward from 0 s or later, not from {first_s:g} to {last_s:g} s")
     if options.channels is not None and not 1 <= options.channels <= MAX_CHANNELS:
         raise SourceError(f"--channels must be from 1 to {MAX_CHANNELS}, not {options.channels}")
 

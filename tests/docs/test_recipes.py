@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -119,3 +120,25 @@ def test_the_papers_example_prints_what_the_page_shows(capsys):
     page = recipe("The paper's example")
     page.run_python()
     assert [capsys.readouterr().out] == page.blocks("text")
+
+
+def thermometer(celsius):
+    """The keying of a Nexus sensor at 250 kS/s: pulses of 0.5 ms, whose gaps are the bits, in six repeats."""
+    bits = f"{0x5A:08b}1000{round(10 * celsius):012b}1111{40:08b}"
+    gaps = [1000, *(500 if bit == "1" else 250 for bit in bits)] * 6 + [1000, 0]
+    return np.concatenate([np.r_[np.ones(125), np.zeros(gap)] for gap in gaps])
+
+
+@pytest.mark.skipif(not shutil.which("rtl_433"), reason="rtl_433 is not installed (apt install rtl-433)")
+def test_a_decoder_reads_each_cut(shell):
+    quiet = np.zeros(100_000)
+    key = np.concatenate([quiet, thermometer(21.5), quiet, thermometer(22.5), quiet])
+    wave = 80 * key * np.exp(0.7j * np.arange(len(key)))
+    parts = wave.view(float) + np.random.default_rng(0).normal(127.5, 2, 2 * len(key))
+    np.rint(parts).astype(np.uint8).tofile("sensors_433.92M_250k.cu8")
+    cut, decode = recipe("From a row to a decoder").commands
+    assert shell.run(cut).out == "wrote 2 cuts to cuts\n"
+    decoder = shell.start(decode)
+    decoder.wait()
+    heard = [json.loads(line) for line in decoder.lines]
+    assert [each["temperature_C"] for each in heard if each["model"] == "Nexus-TH"] == [21.5, 22.5]

@@ -7,7 +7,7 @@ import pytest
 from tests.docs.pages import FENCE, ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-COMMANDS = ("demo", "run", "info", "send", "listen", "plot", "batch", "keys", "schema")
+COMMANDS = ("demo", "run", "info", "send", "listen", "plot", "cut", "batch", "keys", "schema")
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

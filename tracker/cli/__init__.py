@@ -21,6 +21,7 @@ COMMANDS = {
     "send": "replay samples over ZeroMQ, as a radio would",
     "listen": "subscribe to published results, and show or save them",
     "plot": "draw saved tracks and orders over time",
+    "cut": "save each signal of a recording as a SigMF pair, for a decoder or a listener",
     "batch": "track many or long recordings, on local cores or a Dask cluster",
     "keys": "make CURVE keys for encrypted sockets",
     "schema": "print the JSON Schema of the records",

@@ -42,6 +42,7 @@ def batch_hints(feed: Feed, args: argparse.Namespace) -> list[Sink]:
     source, analysis, cores = feed.source, feed.analysis, os.cpu_count() or 1
     channels, length = len(source.info.channels), source.info.length or 0
     only_in_run = args.realtime or args.windows or args.publish or args.publish_pmt or analysis.header.tacho
+    only_in_run = only_in_run or getattr(args, "time_s", None)
     if only_in_run or cores <= channels or not is_recording(source) or length < _SHORT_WINDOWS * analysis.hop:
         return []
     outline = outline_of(source)

@@ -60,6 +60,15 @@ def seconds(text: str) -> float:
     return value
 
 
+def stretch(text: str) -> tuple[float, float]:
+    from tracker.pipeline.spans import parse_stretch
+
+    try:
+        return parse_stretch(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a count: give a whole number from 1 up")
@@ -96,6 +105,16 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
     add("--swap-iq", action="store_true", help="mend a mirrored spectrum")
     add(
         "--settle", dest="settle_s", type=seconds, metavar="DURATION", help="skip this long after each retune"
+    )
+
+
+def add_time_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--time",
+        dest="time_s",
+        type=stretch,
+        metavar="FROM:TO",
+        help="only this stretch of a file, as 10:20, 90s:2min or 1h:",
     )
 
 

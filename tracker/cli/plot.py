@@ -21,7 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--force", action="store_true", help="replace the picture if it exists")
     add("--recording", metavar="FILE", help="draw the tracks over the spectrogram of this recording")
     add("--channel", action="append", default=[], metavar="NAME", help="only this channel (repeatable)")
-    add("--time", type=_times, metavar="FROM:TO", help="only this stretch, as 10:20, 90s:2min or 1h:")
+    add(
+        "--time", type=options.stretch, metavar="FROM:TO", help="only this stretch, as 10:20, 90s:2min or 1h:"
+    )
     add("--band", type=options.band, metavar="LOW:HIGH", help="only these frequencies, as --band=-5k:20k")
     add(
         "--panels",
@@ -60,10 +62,3 @@ def main(args: argparse.Namespace) -> int:
             **reading,
         )
     return 0
-
-
-def _times(text: str) -> tuple[float, float]:
-    first, colon, last = text.partition(":")
-    if not colon:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a stretch of time: write it as 10:20 or 90s:2min")
-    return options.seconds(first or "0"), options.seconds(last) if last else float("inf")

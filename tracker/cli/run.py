@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a path, - for stdin, tcp:// or ipc:// (ZeroMQ), rtl_tcp://HOST:PORT or audio:[DEVICE]",
     )
     options.add_source_options(parser)
+    options.add_time_option(parser)
     options.add_live_options(parser)
     options.add_tracking_options(parser)
     options.add_tacho_options(parser)

@@ -14,6 +14,7 @@ from tracker.pipeline.analysis import load_kernels
 from tracker.pipeline.feed import Feed
 from tracker.pipeline.resolve import check_settings
 from tracker.pipeline.shaft_analysis import load_shaft_kernels, open_with_tacho
+from tracker.pipeline.spans import parse_stretch
 from tracker.results import Result, Results
 from tracker.results.records import Counters, Header
 from tracker.settings import with_tacho
@@ -66,6 +67,7 @@ def track(
     *,
     sample_rate_hz: float | None = None,
     channel: str | int | Sequence[str | int] = (),
+    time: str | tuple[float | None, float | None] | None = None,
     windows: int | None = None,
     realtime: bool = False,
     max_lag_s: float | None = None,
@@ -80,7 +82,8 @@ def track(
     The keywords are those of `Settings`, where `window` and `hop` may be times and `window` may be "all" or
     "auto" (the default for a file), and the input flags of the command line: format, center_hz, channel,
     channels, iq, swap_iq, socket, bind, topic, gain_db and ppm. With `tacho`, and `rpm_per_unit` or
-    `pulses_per_rev`, tones get their shaft order. Bad settings or input raise ValueError.
+    `pulses_per_rev`, tones get their shaft order. `time` picks a stretch of a file, as (10, 20) or
+    "90s:2min". Bad settings or input raise ValueError.
     Warnings, and events on a live source, go to the "tracker" logger.
     """
     if not isinstance(source, str | os.PathLike):
@@ -90,6 +93,8 @@ def track(
     }
     names = [channel] if isinstance(channel, str) or not isinstance(channel, Sequence) else channel
     reading.setdefault("rate_hz", sample_rate_hz)
+    if (stretch := reading.get("time_s") if time is None else time) is not None:
+        reading["time_s"] = parse_stretch(stretch)
     options = SourceOptions(channel=tuple(map(str, names)), **reading)
     keywords = with_tacho(keywords)
     opened = open_prepared(os.fspath(source), options, keywords)

@@ -25,10 +25,9 @@ from tracker.results.records import (
     Track,
     Window,
     decibels,
-    power_db,
     window_length,
 )
-from tracker.storage.dataset import EXTENSION, Dataset, Meta, capture
+from tracker.storage.dataset import EXTENSION, Dataset, Meta, capture, comment_on
 from tracker.storage.file_sink import FileSink, write_all
 
 _BOX_BYTES = 900
@@ -155,7 +154,7 @@ class AnnotationSink(FileSink):
             kind, middle_hz, end_s = "signal", (record.low_hz + record.high_hz) / 2, record.end_s
             reach_hz = max((record.high_hz - record.low_hz) / 2, rate_hz / length)
             inset_s = (length - 1) / 2 / rate_hz if record.kind == "wide" else 0.0  # not windows' centres
-            comment = f"{record.kind}, {power_db(record.power):z.1f} dB, SNR {record.snr_db:z.1f} dB"
+            comment = comment_on(record)
         first = window_start(record.start_s + inset_s)
         # The box is for the samples as they are stored, which --swap-iq mirrored.
         mirrored = header and header.source.get("options", {}).get("swap_iq")

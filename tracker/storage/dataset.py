@@ -18,7 +18,7 @@ from sources.files.binary import BinaryFile, Layout, Segment
 from sources.files.kinds import SIGMF_DATA, SIGMF_META, sigmf_partner
 from sources.files.sigmf import data_path
 from sources.log import held_back
-from tracker.results.records import Header
+from tracker.results.records import Header, Signal, power_db
 from tracker.storage.file_names import path_named, spelled
 
 EXTENSION = "ordertrack"
@@ -29,7 +29,7 @@ class Dataset:
     """What a run read, as SigMF sees it. `meta` is to be saved as `output`."""
 
     def __init__(self, header: Header, output: Path) -> None:
-        name, layout = path_named(header.source.get("name", "")), _layout_of(header.source)
+        name, layout = path_named(header.source.get("name", "")), layout_of(header.source)
         self._segments = [segment for segment in layout.segments if segment.frames] if layout else []
         self._in_file = list(accumulate((segment.frames for segment in self._segments), initial=0))
         data = None
@@ -115,7 +115,11 @@ def capture(position: int, segment: Segment) -> Meta:
     return entry
 
 
-def _layout_of(source: dict[str, Any]) -> Layout | None:
+def comment_on(signal: Signal) -> str:
+    return f"{signal.kind}, {power_db(signal.power):z.1f} dB, SNR {signal.snr_db:z.1f} dB"
+
+
+def layout_of(source: dict[str, Any]) -> Layout | None:
     """Where the samples lie, if they are in a binary file on this machine."""
     if not os.path.isfile(name := path_named(source.get("name", ""))):
         return None
@@ -151,10 +155,11 @@ def _first_index(meta: Meta) -> int:
 def _is_plain(layout: Layout) -> bool:
     """Whether SigMF can describe the file as it stands."""
     unbroken = not layout.plane and not any(segment.run for segment in layout.segments)
-    return unbroken and _datatype(layout.format) is not None
+    return unbroken and datatype(layout.format) is not None
 
 
-def _datatype(stored: SampleFormat | None) -> str | None:
+def datatype(stored: SampleFormat | None) -> str | None:
+    """SigMF's name for a sample type, if it has one."""
     if stored is None or stored.bits not in ((32, 64) if stored.kind == "f" else (8, 16, 32)):
         return None
     order = "" if stored.bits == 8 else "_be" if stored.big_endian else "_le"
@@ -163,8 +168,8 @@ def _datatype(stored: SampleFormat | None) -> str | None:
 
 def _global(source: dict[str, Any], layout: Layout | None) -> Meta:
     stored = layout.format if layout else find_format(source.get("format", ""))
-    datatype = _datatype(stored) or ("rf32_le" if source.get("real") else "cf32_le")
-    overall: Meta = {"core:version": "1.2.0", "core:datatype": datatype}
+    name = datatype(stored) or ("rf32_le" if source.get("real") else "cf32_le")
+    overall: Meta = {"core:version": "1.2.0", "core:datatype": name}
     if (channels := layout.channels if layout else len(source.get("channels", ()))) > 1:
         overall["core:num_channels"] = channels
     if source.get("rate_hz"):

@@ -108,6 +108,8 @@ class Board:
             return None
         latest = [channel.latest for channel in list(self.channels.values())]
         seen = min((one.window.start_sample + one.stream.window for one in latest), default=0)
+        if self.header and self.header.source.get("origins", {}).get("length") == "flag":
+            seen = 0  # with --time, indices count from before the stretch
         reached = max(seen, self.counters.samples_analysed + self.counters.samples_skipped)
         done = 1.0 if self.phase == "finished" else min(reached / length, 1.0)
         if self.phase == "running" and self.samples_per_s and self._rate_from[0] >= 1:
