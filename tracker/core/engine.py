@@ -15,8 +15,11 @@ from tracker.core.report import Report
 from tracker.core.search.detector import new_detector, threshold_for
 from tracker.core.signals.follow import new_signals, tune_signals
 from tracker.core.signals.novelty import Novelty
+from tracker.core.signals.tuning import MOST_WAITING
+from tracker.core.signals.wide import post
 from tracker.core.solver.model import new_window
 from tracker.core.tracks.memory import new_tracks
+from tracker.core.transmissions.finder import Finder, Transmission
 from tracker.core.tuning import DETECTOR_ROOM, KNOWN_MARGIN
 from tracker.results import columns
 from tracker.results.conversions import Rungs
@@ -71,11 +74,16 @@ class Engine:
             order=np.zeros(capacity, int),
             owners=np.zeros(capacity, int),
             tones=columns.TONES.blank(_BUFFER_ROWS + max_order),
-            events=columns.TRACKS.blank(_EVENT_ROWS + _EVENTS_PER_LINE * capacity),
+            events=columns.TRACKS.blank(_EVENT_ROWS + _EVENTS_PER_LINE * capacity + 2 * MOST_WAITING),
         )
         published = new_tracks(frame) if classic else detector.tracks
         finder = new_finder(detector, published, completes=not classic)
-        self._signals = new_signals(window, real, self._report, finder.families, settings.hold_s)
+        self._signals = new_signals(window, real, self._report, finder.families)
+        self._frames, self._wides = self._signals.frames, self._signals.wides
+        self._transmissions = Finder(self._frames, window, settings.hold_s)
+        self._posted: list[Transmission] = []
+        self._is_streaming = False
+        self._unsent: list[columns.Tables] = []
         self._ledger = self._signals.ledger
         self._channel = loop.Channel(
             window=frame,
@@ -144,22 +152,49 @@ class Engine:
         The core reads the passing of time from `time_s`, so a gap of known length needs no other notice.
         """
         parts = samples.view(_FLOAT)
-        if not self._full_ladder:
-            done = loop.run(self._channel, loop.FIT, parts, hop, windows)
-            if done == len(windows):
-                return Fitted(self._collect(), None)
-            pieces = [self._collect()]
-        else:
-            done, pieces = 0, []
-        rungs: list[Rungs] = []
+        if not self._is_streaming:
+            self._begin(float(windows["time_s"][0]))
+        done, rungs = 0, []
+        pieces, self._unsent = self._unsent, []
         while done < len(windows):
             stop = done + 1 if self._full_ladder else len(windows)
-            start = done * hop * (1 if self._real else 2)
-            done += loop.run(self._channel, loop.FIT, parts[start:], hop, windows[done:stop])
+            rest = parts[done * hop * (1 if self._real else 2) :] if done else parts
+            done += loop.run(self._channel, loop.FIT, rest, hop, windows[done:stop])
             pieces.append(self._collect())
             if self._full_ladder:
                 rungs.append(self._rungs())
-        return Fitted(columns.join_tables(pieces), rungs if self._full_ladder else None)
+            if self._frames.is_due:
+                pieces.append(self._take_judgement(self._transmissions.judge(), windows[done - 1 : done]))
+        tables = pieces[0] if len(pieces) == 1 else columns.join_tables(pieces)
+        return Fitted(tables, rungs if self._full_ladder else None)
+
+    def hear_rest(self, samples: np.ndarray) -> None:
+        """Take in the samples that follow the last window, which may hold a transmission."""
+        if self._is_streaming and len(samples):
+            loop.run(self._channel, loop.HEAR_REST, samples.view(_FLOAT), len(samples), columns.WINDOWS.empty)
+
+    def catch_up(self) -> None:
+        """Judge what has been heard, without waiting for the stretch to end. The events come with the next."""
+        if self._is_streaming:
+            found = self._transmissions.judge(at_once=True)
+            self._unsent.append(self._take_judgement(found, columns.WINDOWS.empty))
+
+    def _begin(self, time_s: float) -> None:
+        """A stream begins, with a window that is centred at that time."""
+        self._transmissions.prepare(time_s - 0.5 / self._report.bin_hz)
+        self._is_streaming, self._wides.decided_s = True, -np.inf
+
+    def _post(self, found: list[Transmission]) -> None:
+        self._posted = post(self._wides, self._posted, found)
+        self._wides.decided_s = self._transmissions.decided_s
+
+    def _take_judgement(self, found: list[Transmission], window: np.ndarray) -> columns.Tables:
+        self._post(found)
+        loop.run(self._channel, loop.TAKE_JUDGEMENT, np.empty(0), 1, window)
+        rows = self._wides.rows
+        for index in np.flatnonzero(rows["has_grown"]):
+            self._posted[index].restart(float(rows["start_s"][index]))
+        return self._collect()
 
     def run_afresh(self, parts: np.ndarray, row: np.ndarray) -> columns.Tables:
         """`reset` with ids and then `run` on one window, in one call. Complex samples come as pairs."""
@@ -200,6 +235,8 @@ class Engine:
     def _events_of(self, job: int) -> columns.Tables:
         loop.run(self._channel, job, np.empty(0), 1, columns.WINDOWS.empty)
         tables = self._collect()
+        if self._unsent and job != loop.LIST_LIVE:
+            tables, self._unsent = columns.join_tables([*self._unsent, tables]), []
         return {
             name: tables[name].take(np.argsort(tables[name][key], kind="stable"))
             for name, key in (("events", "track"), ("signal_events", "signal"))
@@ -208,7 +245,13 @@ class Engine:
 
     def reset(self, ids: bool = False) -> columns.Tables:
         """Drop all history, and return the events that this ends. With `ids`, ids start again too."""
-        return self._events_of(loop.START_AFRESH if ids else loop.END_ALL)
+        if self._is_streaming:
+            self._post(self._transmissions.judge(is_over=True))
+        tables = self._events_of(loop.START_AFRESH if ids else loop.END_ALL)
+        if self._is_streaming:
+            self._transmissions.reset()
+            self._is_streaming, self._posted, self._wides.rows = False, [], self._wides.rows[:0].copy()
+        return tables
 
     def live(self) -> columns.Tables:
         """A start event, with the figures so far, for each track and signal that has not ended."""

@@ -28,22 +28,31 @@ from tracker.core.report import (
 from tracker.core.search.cost import weigh
 from tracker.core.search.detector import Detector, reset_detector
 from tracker.core.search.search import detect, remember
-from tracker.core.signals.bursts import is_on_air
-from tracker.core.signals.follow import Signals, end_all, end_family, end_track, follow, has_room, list_all
-from tracker.core.signals.ledger import clear_output
+from tracker.core.signals.follow import (
+    Signals,
+    end_all,
+    end_family,
+    end_track,
+    follow,
+    has_room,
+    list_all,
+    take_judgement,
+)
+from tracker.core.signals.ledger import clear_output, count_changes
 from tracker.core.solver.errors import bound_errors
 from tracker.core.solver.model import Fit, Window, is_full
 from tracker.core.tracks.association import match
 from tracker.core.tracks.evidence import has_expired, is_crowded_out
 from tracker.core.tracks.follow import arrange, drop, predict, update
 from tracker.core.tracks.memory import Tracks
+from tracker.core.transmissions.frames import hear
 from tracker.core.tuning import SHORT_WINDOW
 from tracker.results import columns
 from tracker.settings import CRITERIA
 
 _Q1, _WMDL = CRITERIA.index("q1"), CRITERIA.index("wmdl")
 
-FIT, LIST_LIVE, END_ALL, START_AFRESH, FIT_AFRESH = range(5)
+FIT, LIST_LIVE, END_ALL, START_AFRESH, FIT_AFRESH, HEAR_REST, TAKE_JUDGEMENT = range(7)
 _OFF_ZERO = 1e-9
 """Keeps sin(x) / x, the mean of a line, from 0 / 0."""
 
@@ -103,7 +112,7 @@ def _offset(fit: Fit) -> float:
 @kernel
 def _analyse(channel: Channel, row: WindowRow) -> None:
     window, detector, ladder, report = channel.window, channel.detector, channel.ladder, channel.report
-    detect(detector, row.window_index, is_on_air(channel.signals.bursts))
+    detect(detector, row.window_index, channel.signals.wides.is_on_air)
     fit = detector.fit
     searched = window.work
     ladder.fitted = ladder.full or (window.n <= SHORT_WINDOW and is_white(detector.floor))
@@ -200,24 +209,41 @@ def _run(
     report, window, tracks, signals = channel.report, channel.window, channel.published, channel.signals
     report.tone_count = report.event_count = 0
     clear_output(signals.ledger)
-    if job == LIST_LIVE:
+    frames, parts = signals.frames, 1 if window.real else 2
+    if job == TAKE_JUDGEMENT:  # `rows` is the window that has just been fitted, if there is one
+        take_judgement(signals)
+        for i in range(len(rows)):
+            earlier = max(rows[i].changes, 0)
+            count_changes(signals.ledger, rows[i])
+            rows[i].changes += earlier * (signals.ledger.event_count > 0)
+        return 0
+    if job == HEAR_REST:
+        hear(frames, samples, frames.end_s + hop * frames.sample_s, hop)
+    elif job == LIST_LIVE:
         list_all(signals)
     elif job != FIT:
         _reset(channel, job != END_ALL)
     if job == FIT_AFRESH:  # the ended tracks are of no interest
         report.event_count = 0
         clear_output(signals.ledger)
-    parts = 1 if window.real else 2
     for i in range(len(rows)):
         no_room = report.tone_count + report.max_order > len(report.tones)
         no_room |= report.event_count + 2 * (tracks.count + report.max_order) > len(report.events)
         if no_room or not has_room(signals):
             return i
-        _fit_window(channel, samples[parts * i * hop : parts * (i * hop + window.n)], rows[i], hop / window.n)
+        own = samples[parts * i * hop : parts * (i * hop + window.n)]
+        if job == FIT:
+            hear(frames, own, rows[i].time_s + 0.5 * (window.n + 1) * frames.sample_s, hop)
+        _fit_window(channel, own, rows[i], hop / window.n)
+        if frames.is_due:
+            return i + 1
     return len(rows)
 
 
 @entry
 def run(channel: Channel, job: int, samples: Floats, hop: int, rows: np.ndarray) -> int:
-    """Fit windows until the report's buffers are full, and return how many. Complex samples come as pairs."""
+    """Fit windows until a buffer is full or a judgement is due, and return how many.
+
+    Complex samples come as pairs.
+    """
     return _run(channel, job, samples, hop, rows)

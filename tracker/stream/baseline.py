@@ -90,6 +90,7 @@ class Baseline:
         fitter, self._fitter = self._fitter, None
         if fitter is None or not self._is_learning:
             return
+        fitter.catch_up()  # or the last packets that were usual would be judged as newcomers
         novelty = fitter.novelty
         if not novelty.looks and (view := fitter.view()).spectrum.any():  # the core skips a first window
             learn_spectrum(novelty, view.freq_hz, view.spectrum)

@@ -52,6 +52,13 @@ class Fitter:
         """Fit the windows that fill `span`, and complete their rows."""
         return self._engine.run(span, self._hop, windows)
 
+    def hear_rest(self, samples: np.ndarray) -> None:
+        """The stream ends with these samples, which follow the last window."""
+        self._engine.hear_rest(samples)
+
+    def catch_up(self) -> None:
+        self._engine.catch_up()
+
     def reset(self) -> Tables:
         return self._engine.reset()
 
@@ -120,6 +127,9 @@ class BandFitter(Fitter):
             self._add_what_the_filter_hides(self._decimator, span, windows)
         self._renumbered(fitted.tables)
         return fitted
+
+    def hear_rest(self, samples: np.ndarray) -> None:
+        """They are not narrowed, so they go unheard."""
 
     def reset(self) -> Tables:
         return self._renumbered(super().reset())

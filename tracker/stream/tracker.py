@@ -182,6 +182,8 @@ class Tracker:
 
         cut_short  it was stopped, so a stretch that is still being learned replaces no longer baseline
         """
+        if self._fitter and self._cutter:
+            self._fitter.hear_rest(self._cutter.rest)
         if self._fitter:
             self._ended.append(self._fitter.reset())
         if self._baseline:

@@ -69,6 +69,12 @@ class WindowCutter:
         pending = max(min(held, self._start + held - self._covered), 0)
         return Counts(self._analysed, self._received - self._analysed - pending, pending)
 
+    @property
+    def rest(self) -> np.ndarray:
+        """The pending samples, if they follow straight on from a window."""
+        follows = self._covered > self._start or (self._hop == self._window and self._analysed)
+        return self._buffer[self._tail - (self.counts.pending if follows else 0) : self._tail]
+
     def cut(self, samples: np.ndarray) -> tuple[np.ndarray | None, int, int]:
         """Take in up to `PIECE` samples. Returns (span, start, count), with no span if `count` is 0.
 

@@ -10,37 +10,22 @@ from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats, State
 from tracker.core.report import Report, WindowRow, is_due, write_event
 from tracker.core.signals import tuning
-from tracker.core.signals.background import (
-    Background,
-    compare,
-    forget_background,
-    keep_doubting,
-    learn,
-    new_background,
+from tracker.core.signals.harmonic import (
+    Harmonics,
+    end_harmonic,
+    enrol,
+    judge_family,
+    list_harmonic,
+    new_harmonics,
 )
-from tracker.core.signals.bursts import NONE, Bursts, follow_bursts, map_owners, new_bursts, rest_bursts
-from tracker.core.signals.harmonic import Harmonics, end_harmonic, enrol, list_harmonic, new_harmonics
-from tracker.core.signals.ledger import NO_ID, Ledger, count_changes, new_ledger, publish, set_time
-from tracker.core.signals.novelty import Novelty, learn_look, new_novelty
-from tracker.core.signals.spectrogram import (
-    Spectrogram,
-    block_at,
-    cut_line,
-    find_lines,
-    measure_step,
-    new_spectrogram,
-    past,
-    point_at,
-    take_look,
-    total,
-    tune_spectrogram,
-)
-from tracker.core.signals.survey import Survey, new_survey, survey_humps
+from tracker.core.signals.ledger import NO_ID, NONE, Ledger, count_changes, new_ledger, publish, set_time
+from tracker.core.signals.novelty import LEARNING, Novelty, learn_look, new_novelty
+from tracker.core.signals.spectrogram import Spectrogram, new_spectrogram, take_look, tune_spectrogram
 from tracker.core.signals.tone import (
-    Trail,
     Trails,
     describe_tone_signal,
     end_tone_signal,
+    judge_line,
     new_trails,
     release,
     restart_tone_signal,
@@ -48,51 +33,56 @@ from tracker.core.signals.tone import (
     start_tone_signal,
     watch_tone_signal,
 )
-from tracker.core.signals.verdict import is_lone_line
-from tracker.core.signals.wide import Wides, describe_wide, end_bursts, list_wides, review_bursts
+from tracker.core.signals.waiting import (
+    Waiting,
+    is_undecided,
+    new_waiting,
+    place,
+    release_withheld,
+    watch_line,
+    watch_power,
+    withhold_signal,
+    withhold_track,
+)
+from tracker.core.signals.wide import ROW, Wides, list_wides, publish_wides
 from tracker.core.tracks.memory import Track, Tracks
+from tracker.core.transmissions.frames import Frames, new_frames, note_followed
 from tracker.results.columns import SATURATED
 
 _BUFFER_ROWS = 256
 _EVENTS_EACH = 4
-"""In one window, a track or a burst can start a signal, grow into another, and end."""
+"""In one window, a track or a transmission can start a signal, grow into another, and end."""
 
 
 class Signals(State):
     report: Report
     tracks: Tracks
     gram: Spectrogram
-    background: Background
-    bursts: Bursts
-    survey: Survey
+    frames: Frames
     wides: Wides
+    waiting: Waiting
     harmonics: Harmonics
     trails: Trails
     ledger: Ledger
     novelty: Novelty
     windows: int
-    silence: int
-    """Looks that have just been left out for it."""
-    resumed: int
-    """The look before the last long silence, which no survey may span."""
 
 
-def new_signals(n: int, real: bool, report: Report, families: Families, hold_s: float | None) -> Signals:
+def new_signals(n: int, real: bool, report: Report, families: Families) -> Signals:
     gram, tracks = new_spectrogram(n, real), families.tracks
-    background, novelty = new_background(gram), new_novelty(gram)
-    bursts = new_bursts(background)
-    listed = len(bursts.rows) + len(families.rows)
-    most = len(tracks.rows) + listed
-    ledger = new_ledger(most, _BUFFER_ROWS + _EVENTS_EACH * most, _BUFFER_ROWS + listed)
+    novelty = new_novelty(gram)
+    listed = tuning.MOST_WIDES + len(families.rows)
+    most = len(tracks.rows) + listed + 1
+    events = _BUFFER_ROWS + _EVENTS_EACH * most + 2 * tuning.MOST_WAITING
+    ledger = new_ledger(most, events, _BUFFER_ROWS + listed)
     trails = new_trails(ledger, novelty, len(tracks.rows))
-    shared = {"bursts": bursts, "ledger": ledger, "novelty": novelty, "trails": trails, "tracks": tracks}
-    wides = Wides(hold_s=np.nan if hold_s is None else hold_s, min_duration_s=report.min_duration_s, **shared)
+    shared = {"ledger": ledger, "novelty": novelty, "trails": trails, "tracks": tracks, "report": report}
+    wides = Wides(frames=new_frames(real), rows=np.zeros(0, ROW), decided_s=np.inf, **shared)
     return Signals(
-        report=report,
         gram=gram,
-        background=background,
-        survey=new_survey(bursts),
+        frames=wides.frames,
         wides=wides,
+        waiting=new_waiting(wides),
         harmonics=new_harmonics(families, report, trails),
         **shared,
     )
@@ -100,160 +90,87 @@ def new_signals(n: int, real: bool, report: Report, families: Families, hold_s: 
 
 def tune_signals(signals: Signals) -> None:
     """Follow the report's units. Its gain is 2 if mixing has kept one half of real samples' spectrum."""
-    report, trails = signals.report, signals.trails
+    report, trails, frames = signals.report, signals.trails, signals.frames
     tune_spectrogram(signals.gram, report.low, report.high, report.bin_hz, report.shift_hz, report.gain)
-    trails.bin_hz, trails.power_scale = report.bin_hz, 0.5 if signals.gram.real else 1 / report.gain
+    trails.bin_hz, trails.power_scale = report.bin_hz, 0.5 if frames.real else 1 / report.gain
+    rate_hz = report.bin_hz * len(signals.gram.taper)
+    frames.sample_s, frames.gain = 1 / rate_hz, report.gain
+    frames.first_hz = report.shift_hz - (0.0 if frames.real else rate_hz / 2)
 
 
 @kernel
 def has_room(signals: Signals) -> bool:
     """For all that one more window could write."""
-    ledger, listed = signals.ledger, len(signals.bursts.rows) + len(signals.harmonics.lives)
+    ledger = signals.ledger
+    listed = min(len(signals.wides.rows), tuning.MOST_WIDES) + len(signals.harmonics.lives)
     most = min(signals.tracks.count + signals.report.max_order, len(signals.tracks.rows)) + listed
     has_events = ledger.event_count + _EVENTS_EACH * most <= len(ledger.events)
     return has_events and ledger.part_count + listed <= len(ledger.parts)
 
 
 @kernel
-def _look(signals: Signals, re: Floats, im: Floats, first_tone: int) -> None:
-    gram, background, report = signals.gram, signals.background, signals.report
-    if not gram.looks:
-        forget_background(background)
-        gram.step, signals.bursts.held[:] = np.inf, 0
-    take_look(gram, re, im)
-    learn_look(signals.novelty)
-    if gram.looks <= tuning.FIRST_LOOKS or gram.looks % tuning.HISTORY == 0 or gram.step == np.inf:
-        measure_step(gram, re)
-        if not gram.real:  # in near silence, only one part may stir
-            measure_step(gram, im)
-    if gram.blocks < tuning.LEAST_BLOCKS:
-        return
-    find_lines(gram, background.floor)
-    for i in range(report.tone_count - first_tone):  # lines too close, or too fast, to stand out
-        trail = signals.trails.rows[signals.tracks.rows[report.owners[i]].trail]
-        if trail.steady or report.tones[first_tone + i].harmonic > 0:
-            sweep = abs(trail.drift_hz_per_s) / (report.bin_hz * gram.point_hz)
-            noise = background.floor[block_at(gram, trail.freq_hz)] / tuning.BLOCK
-            cut_line(
-                gram,
-                point_at(gram, trail.freq_hz),
-                0.5 * (tuning.BLOCK + sweep),
-                min(noise, trail.power / tuning.FAINT),
-            )
-
-
-@kernel
-def _burst_at(signals: Signals, trail: Trail) -> int:
-    """The burst that a line lies in, or is a skirt or a product of; or NONE."""
-    bursts, block = signals.bursts, block_at(signals.gram, trail.freq_hz)
-    index = bursts.owner[block] if bursts.owner[block] != NONE else bursts.skirt[block]
-    if index != NONE:
-        return index if bursts.rows[index].parent == NONE else bursts.rows[index].parent
-    for index in range(bursts.count):
-        burst = bursts.rows[index]
-        if burst.open and burst.parent == NONE and not burst.surveyed:
-            is_together = abs(trail.start_s - burst.first_s) <= (tuning.TOGETHER + 0.5) * bursts.look_s
-            is_splatter = burst.on and signals.background.rise > tuning.EDGE and trail.start_s > burst.first_s
-            if (is_together or is_splatter) and tuning.WEAKER * trail.power < burst.level:
-                return index
-    return NONE
-
-
-@kernel
-def _is_in_wide(signals: Signals, trail: Trail) -> bool:
-    index = _burst_at(signals, trail) if signals.bursts.count else NONE
-    return index != NONE and signals.bursts.rows[index].entry != NONE
-
-
-@kernel
-def _is_within(signals: Signals, trail: Trail, index: int) -> bool:
-    burst = signals.bursts.rows[index]
-    return burst.low <= point_at(signals.gram, trail.freq_hz) <= burst.high
-
-
-@kernel
-def _belongs(signals: Signals, trail: Trail, index: int) -> bool:
-    """Whether a lasting line is a wide signal's own: a carrier or a pilot within it, or a product."""
-    burst = signals.bursts.rows[index]
-    is_within = _is_within(signals, trail, index)
-    if burst.surveyed:
-        return is_within
-    is_later = trail.start_s >= burst.first_s - (tuning.TOGETHER + 0.5) * signals.bursts.look_s
-    return is_later and (
-        is_within or trail.start_s < burst.first_s + tuning.PENDING_LOOKS * signals.bursts.look_s
-    )
-
-
-@kernel
-def _is_plain_line(signals: Signals, trail: Trail, looks: int) -> bool:
-    """Whether lines have made up most of what stood around it, over the last few looks."""
-    gram, block = signals.gram, block_at(signals.gram, trail.freq_hz)
-    start, stop = max(block - 1, 0), block + 2
-    power = in_lines = 0.0
-    for ago in range(looks):
-        power += total(gram.totals[past(gram, ago)][start:stop])
-        in_lines += total(gram.in_lines[past(gram, ago)][start:stop])
-    return in_lines > tuning.MOSTLY_LINES * power
-
-
-@kernel
-def _stands_out(signals: Signals, trail: Trail) -> bool:
-    """Of the floor in the latest look, if there is a floor yet."""
-    gram, background = signals.gram, signals.background
-    if gram.looks <= tuning.FIRST_LOOKS or gram.blocks < tuning.LEAST_BLOCKS:
-        return True
-    block = block_at(gram, trail.freq_hz)
-    least = tuning.FAINT if background.rise > tuning.EDGE else tuning.HUMP  # a click's spectrum is lumpy
-    return gram.totals[past(gram, 0), block] > least * background.rise * background.floor[block]
-
-
-@kernel
-def _must_wait(signals: Signals, trail: Trail, index: int, last_chance: bool) -> bool:
-    """Whether it may yet prove to be part of a wide signal: a pending burst, or a hump to be surveyed."""
-    gram = signals.gram
-    if gram.blocks < tuning.LEAST_BLOCKS:
-        return False
-    is_early = gram.looks < tuning.HISTORY
-    if not trail.stood_out and (trail.time_s - trail.start_s) * signals.report.bin_hz < tuning.ONSET_LENGTHS:
-        return True  # a click, or a step in the noise
-    if last_chance:  # it has gone, so if its power is still there, it was only a part of something
-        block = block_at(gram, trail.freq_hz)
-        around = total(gram.totals[past(gram, 0)][max(block - 2, 0) : block + 3])
-        return is_early and gram.looks > 0 and around > trail.power / tuning.FADED
-    if (signals.ledger.time_s - trail.start_s) * signals.report.bin_hz < tuning.ONSET_LENGTHS:
-        return True
-    if index != NONE:
-        return not (_is_within(signals, trail, index) and is_lone_line(signals.bursts, index))
-    return is_early and not (trail.steady and _is_plain_line(signals, trail, gram.looks))
-
-
-@kernel
-def _consider(signals: Signals, track: Track, last_chance: bool) -> None:
-    """Announce a track that is due, unless it only comes and goes within a wide signal."""
-    trail = signals.trails.rows[track.trail]
-    index = _burst_at(signals, trail) if signals.bursts.count else NONE
-    entry = NONE if index == NONE else signals.bursts.rows[index].entry
-    if entry == NONE and signals.harmonics.lives[track.family].open:
-        family = signals.harmonics.families.rows[track.family]
-        if family.settled or (last_chance and 2.0 * family.on_for >= track.on_for):
-            track.announced = True
-            enrol(signals.harmonics, track)
-            write_event(signals.report, track, False)
-            return
-        if not last_chance:
-            return
-    if entry != NONE and trail.lasting < tuning.LASTING:
-        trail.doubt = tuning.CLEAR_SIGHTINGS
-        return
-    if entry == NONE and (trail.doubt or _must_wait(signals, trail, index, last_chance)):
-        return
+def _announce(signals: Signals, track: Track) -> None:
     track.announced = True
-    if entry != NONE and _belongs(signals, trail, index):
-        track.signal, trail.doubt = signals.ledger.entries[entry].signal, tuning.CLEAR_SIGHTINGS
-        signals.ledger.entries[entry].tracks += 1
+    write_event(signals.report, track, False)
+
+
+@kernel
+def _consider_part(signals: Signals, track: Track, index: int) -> None:
+    """A line that lasts within a wide signal is a track of it: a carrier or a pilot. Beside it, it is not."""
+    trail, wide = signals.trails.rows[track.trail], signals.wides.rows[index]
+    if trail.lasting < tuning.LASTING or wide.entry == NONE:
+        return
+    if wide.has_onset or wide.low_hz <= trail.freq_hz <= wide.high_hz:
+        track.signal = signals.ledger.entries[wide.entry].signal
+        signals.ledger.entries[wide.entry].tracks += 1
     else:
         start_tone_signal(signals.trails, track)
-    write_event(signals.report, track, False)
+    _announce(signals, track)
+
+
+@kernel
+def _consider_member(signals: Signals, track: Track, last_chance: bool) -> bool:
+    """Announce a track with its family. Return whether the family has the last word on it."""
+    trail, life = signals.trails.rows[track.trail], signals.harmonics.lives[track.family]
+    family, entry = signals.harmonics.families.rows[track.family], signals.ledger.entries[life.entry]
+    if not (family.settled or (last_chance and 2.0 * family.on_for >= track.on_for)):
+        return not last_chance
+    if life.announced or not is_undecided(signals.waiting, trail, True):
+        track.announced = True
+        enrol(signals.harmonics, track)
+        write_event(signals.report, track, False)
+    elif last_chance and not trail.is_adopted:
+        track.signal, trail.is_adopted = entry.signal, True
+        entry.tracks += 1
+    return True
+
+
+@kernel
+def _consider(signals: Signals, track: Track, last_chance: bool) -> bool:
+    """Announce a track that is due, unless it is part of a wide signal. Return whether it has to wait."""
+    trail = signals.trails.rows[track.trail]
+    index = place(signals.wides, trail)
+    if index != NONE:
+        _consider_part(signals, track, index)
+        return False
+    if trail.doubt:
+        return False
+    if signals.harmonics.lives[track.family].open and _consider_member(signals, track, last_chance):
+        return not track.announced
+    if (trail.time_s - trail.start_s) * signals.report.bin_hz < tuning.ONSET_LENGTHS:
+        is_click = trail.rise > tuning.CLICK * trail.power  # or a step in the noise
+        if is_click or not last_chance:
+            return False
+    if is_undecided(signals.waiting, trail, False):
+        if signals.novelty.mode == LEARNING:
+            judge_line(signals.trails, trail, trail.level)
+        return True
+    if trail.is_adopted:
+        trail.doubt = tuning.CLEAR_SIGHTINGS
+    else:
+        start_tone_signal(signals.trails, track)
+    _announce(signals, track)
+    return False
 
 
 @kernel
@@ -267,7 +184,7 @@ def _enrol_announced(signals: Signals, window: WindowRow, first_tone: int) -> No
             report.tones[first_tone + i].harmonic > 0 and harmonics.families.rows[track.family].settled
         )
         is_elsewhere = track.announced and track.signal != signals.ledger.entries[life.entry].signal
-        if is_member and is_elsewhere and (trail.entry != NONE or not _is_in_wide(signals, trail)):
+        if is_member and is_elsewhere and (trail.entry != NONE or place(signals.wides, trail) == NONE):
             enrol(harmonics, track)
 
 
@@ -283,109 +200,94 @@ def _label(signals: Signals, window: WindowRow, first_tone: int) -> None:
                 watch_tone_signal(trails, track, tone)
             tone.signal, trail.doubt = (
                 ledger.entries[life.entry].signal,
-                tuning.CLEAR_SIGHTINGS * track.announced,
+                tuning.CLEAR_SIGHTINGS if track.announced else max(trail.doubt - 1, 0),
             )
             continue
         if trail.entry != NONE:
             watch_tone_signal(trails, track, tone)
             tone.signal = track.signal
             continue
-        index = _burst_at(signals, trail) if signals.bursts.count else NONE
-        entry = NONE if index == NONE else signals.bursts.rows[index].entry
+        index = place(signals.wides, trail)
+        entry = NONE if index == NONE else signals.wides.rows[index].entry
         tone.signal = NO_ID if entry == NONE else ledger.entries[entry].signal
-        if entry != NONE:
-            trail.doubt = tuning.CLEAR_SIGHTINGS
-        elif trail.doubt:
-            trail.doubt -= 1
-            if not trail.doubt and track.announced:  # it has outlived its wide signal or its family
+        if index == NONE and trail.doubt:
+            if track.announced and trail.doubt == 1:  # it has outlived its wide signal or its family
+                watch_line(signals.waiting, trail)
+                if is_undecided(signals.waiting, trail, False):
+                    continue
                 restart_tone_signal(trails, track, tone)
                 tone.signal = track.signal
+            trail.doubt -= 1
 
 
 @kernel
-def _sum_followed(signals: Signals) -> None:
-    """Tell the survey what power lay in the tracks that lasted through its span, and start a new span."""
-    followed, span_s = signals.survey.followed, tuning.HISTORY * signals.bursts.look_s
-    followed[:] = 0.0
-    for index in range(signals.tracks.count):
-        trail = signals.trails.rows[signals.tracks.rows[index].trail]
-        is_settled = trail.entry != NONE and trail.time_s - trail.start_s > 2 * span_s
-        if trail.recent_s > (tuning.SETTLED_LASTING if is_settled else tuning.LASTING) * span_s:
-            followed[block_at(signals.gram, trail.freq_hz)] += trail.recent_energy / trail.recent_s
-        trail.recent_s = trail.recent_energy = 0.0
-
-
-@kernel
-def _follow_wides(signals: Signals, re: Floats, im: Floats, first_tone: int) -> None:
-    bursts, gram, time_s = signals.bursts, signals.gram, signals.ledger.time_s
-    elapsed_s, bursts.time_s, bursts.overflowed = time_s - bursts.time_s, time_s, False
-    if not len(re):
-        rest_bursts(bursts, elapsed_s)
-        signals.silence += 1
-    else:
-        if signals.silence > tuning.HOLD_LOOKS:
-            signals.resumed = gram.looks
-            keep_doubting(signals.background)
-        signals.silence = 0
-        _look(signals, re, im, first_tone)
-        if gram.blocks < tuning.LEAST_BLOCKS:
-            return
-        if gram.looks > tuning.FIRST_LOOKS:
-            compare(signals.background)
-            follow_bursts(bursts, elapsed_s)
-        if gram.looks % tuning.HISTORY == 0:
-            _sum_followed(signals)
-            if gram.looks >= signals.resumed + tuning.HISTORY:
-                map_owners(bursts)
-                survey_humps(signals.survey)
-    if bursts.count:
-        review_bursts(signals.wides, False)
-        map_owners(bursts)
-    if len(re):
-        learn(signals.background)
+def _sight_tones(signals: Signals, window: WindowRow, first_tone: int) -> None:
+    """Also tell the search for transmissions which power lies in lines. A short window cannot know."""
+    report, trails, in_steady_lines = signals.report, signals.trails, 0.0
+    resolves = len(signals.gram.taper) >= tuning.RESOLVING_WINDOW
+    for i in range(window.tone_count):
+        track, tone = signals.tracks.rows[report.owners[i]], report.tones[first_tone + i]
+        sight(trails, track, tone)
+        trail = trails.rows[track.trail]
+        is_member = tone.harmonic > 0 and signals.harmonics.families.rows[track.family].settled
+        has_lasted = track.on_for > max(tuning.CALM_LENGTHS, tuning.LASTING * track.age)
+        in_steady_lines += trail.power if is_member or trail.steady else 0.0
+        if resolves and (is_member or trail.steady or has_lasted or not signals.windows):
+            on = tone.on_fraction if tone.on_fraction < 1.0 else 1.0
+            note_followed(signals.frames, trail.freq_hz, on * trail.power, is_member)
+    watch_power(signals.waiting, window.time_s, trails.hop_s, in_steady_lines)
 
 
 @kernel
 def follow(signals: Signals, window: WindowRow, re: Floats, im: Floats, hop: float) -> None:
-    """Take in a window whose tones have been written. `re` is empty if it is silent or bad."""
-    report, tracks, trails, bursts = signals.report, signals.tracks, signals.trails, signals.bursts
+    """Take in a window whose frames and tones have been written. `re` is empty if it is silent or bad."""
+    report, tracks, trails = signals.report, signals.tracks, signals.trails
     set_time(signals.ledger, window)
-    stride = max(int(0.5 / hop), 1)
-    trails.hop_s, bursts.look_s = hop / report.bin_hz, stride * hop / report.bin_hz
+    trails.hop_s = hop / report.bin_hz
     first_tone = report.tone_count - window.tone_count
-    for i in range(window.tone_count):
-        sight(trails, tracks.rows[report.owners[i]], report.tones[first_tone + i])
+    _sight_tones(signals, window, first_tone)
     window.signal_count = 0
     for index in range(len(signals.harmonics.lives) if window.tone_count else 0):
         if signals.harmonics.families.rows[index].present or signals.harmonics.lives[index].announced:
             list_harmonic(signals.harmonics, index, window, first_tone)
-    if window.signal_count:
+    families = window.signal_count
+    list_wides(signals.wides, window)
+    if families:
         _enrol_announced(signals, window, first_tone)
     signals.windows += 1
-    if signals.windows == 1:  # no look yet, so that a lone window costs nothing
-        half_s = 0.5 * (1.0 - 1.0 / len(signals.gram.taper)) / report.bin_hz
-        signals.wides.began_s, bursts.time_s = max(window.time_s - half_s, 0.0), window.time_s
-    elif window.window_index % stride == 0:
-        _follow_wides(signals, re, im, first_tone)
+    is_look = len(re) and signals.windows > 1 and window.window_index % max(int(0.5 / hop), 1) == 0
+    if is_look and signals.novelty.mode == LEARNING:
+        take_look(signals.gram, re, im)
+        learn_look(signals.novelty)
     for index in range(tracks.count):
         track = tracks.rows[index]
         if track.trail and not track.announced:
             trail = trails.rows[track.trail]
-            is_there = trail.is_level and trail.time_s == window.time_s
-            trail.stood_out |= trail.time_s == window.time_s and _stands_out(signals, trail)
-            trail.lasting += (is_there - trail.lasting) / tuning.LASTING_LOOKS
+            is_there = trail.time_s == window.time_s
+            if is_there:
+                watch_line(signals.waiting, trail)
+            trail.lasting += ((is_there and trail.is_level) - trail.lasting) / tuning.LASTING_WINDOWS
             if is_due(report, track):
                 _consider(signals, track, False)
     _label(signals, window, first_tone)
-    for i in range(signals.ledger.part_count - window.signal_count, signals.ledger.part_count):
+    first_part = signals.ledger.part_count - window.signal_count
+    for i in range(first_part, first_part + families):
         part = signals.ledger.parts[i]  # it may just have inherited a tone signal's id
         part.signal = signals.ledger.entries[part.signal].signal
-    if bursts.count:
-        list_wides(signals.wides, window)
-        end_bursts(signals.wides, False)
-        map_owners(bursts)
-    window.flags |= SATURATED if bursts.overflowed else 0
+    window.flags |= SATURATED if signals.wides.overflowed else 0
+    signals.wides.overflowed = False
     count_changes(signals.ledger, window)
+
+
+@kernel
+def take_judgement(signals: Signals) -> None:
+    """The transmissions have been posted: publish them, and settle the lines that waited for that."""
+    publish_wides(signals.wides)
+    release_withheld(signals.waiting)
+    for index in range(signals.tracks.count):
+        track = signals.tracks.rows[index]
+        if track.trail and signals.trails.rows[track.trail].entry == NONE:
+            place(signals.wides, signals.trails.rows[track.trail])
 
 
 @kernel
@@ -393,8 +295,8 @@ def end_track(signals: Signals, track: Track, stands: bool) -> None:
     """Write the events of a track that is about to be dropped. One that `stands` needs no confirming."""
     if not track.trail:
         return
-    if not track.announced and (stands or is_due(signals.report, track)):
-        _consider(signals, track, True)
+    if not track.announced and (stands or is_due(signals.report, track)) and _consider(signals, track, True):
+        withhold_track(signals.waiting, track)
     if track.announced:
         write_event(signals.report, track, True)
     if signals.trails.rows[track.trail].entry != NONE:
@@ -410,16 +312,20 @@ def end_family(signals: Signals, index: int, stands: bool) -> None:
         is_waiting = track.family == index and track.trail and not track.announced
         if is_waiting and (stands or is_due(signals.report, track)):
             _consider(signals, track, True)
+    life = signals.harmonics.lives[index]
+    if life.open and not life.announced and signals.ledger.entries[life.entry].tracks:  # they had to wait
+        signals.ledger.entries[life.entry].novel = judge_family(signals.harmonics, index)
+        life.announced = True
+        end_harmonic(signals.harmonics, index)
+        withhold_signal(signals.waiting)
     end_harmonic(signals.harmonics, index)
     close_family(signals.harmonics.families, index)
 
 
 @kernel
 def end_all(signals: Signals) -> None:
-    """The stream is over: end every track and signal, and forget them."""
-    review_bursts(signals.wides, True)
-    map_owners(signals.bursts)
-    signals.gram.looks = 0
+    """The stream is over, and its last transmissions have been posted: end every track and signal."""
+    take_judgement(signals)
     # In a stream of one window no later one can confirm a track, so that window's word stands.
     stands = signals.windows == 1 and not signals.report.min_duration_s
     for index in range(len(signals.harmonics.lives)):
@@ -427,17 +333,15 @@ def end_all(signals: Signals) -> None:
             end_family(signals, index, stands)
     for index in range(signals.tracks.count):
         end_track(signals, signals.tracks.rows[index], stands)
-    end_bursts(signals.wides, True)
-    signals.bursts.skirt[:] = NONE
-    map_owners(signals.bursts)
-    signals.windows = signals.silence = signals.resumed = 0
-    signals.bursts.overflowed = False
+    release_withheld(signals.waiting)
+    signals.windows, signals.wides.is_on_air, signals.wides.overflowed = 0, False, False
+    signals.waiting.usual_power, signals.waiting.rise, signals.waiting.calm_s = np.inf, 0.0, 0.0
 
 
 @kernel
 def list_all(signals: Signals) -> None:
     """Write a start event, with the figures so far, for each live track and signal."""
-    ledger, trails, bursts = signals.ledger, signals.trails, signals.bursts
+    ledger, trails = signals.ledger, signals.trails
     for index in range(signals.tracks.count):
         track = signals.tracks.rows[index]
         if track.announced:
@@ -449,7 +353,6 @@ def list_all(signals: Signals) -> None:
     for index in range(len(signals.harmonics.lives)):
         if signals.harmonics.lives[index].announced:
             publish(ledger, signals.harmonics.lives[index].entry, False)
-    for index in range(bursts.count):
-        if bursts.rows[index].open and bursts.rows[index].entry != NONE:
-            describe_wide(signals.wides, index)
-            publish(ledger, bursts.rows[index].entry, False)
+    for index in range(len(signals.wides.rows)):
+        if signals.wides.rows[index].entry != NONE:
+            publish(ledger, signals.wides.rows[index].entry, False)

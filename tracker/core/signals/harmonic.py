@@ -10,8 +10,7 @@ from tracker.core.families.motion import fundamental
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import State, clear_row, copy_row
 from tracker.core.report import Report, WindowRow
-from tracker.core.signals.bursts import NONE
-from tracker.core.signals.ledger import HARMONIC, free_entry, list_in_window, open_entry, publish
+from tracker.core.signals.ledger import HARMONIC, NONE, free_entry, list_in_window, open_entry, publish
 from tracker.core.signals.novelty import NOVEL, UNKNOWN, USUAL
 from tracker.core.signals.tone import Trails, end_tone_signal, judge_line
 from tracker.core.signals.tuning import GROWN_SIGHTINGS
@@ -59,13 +58,13 @@ def _open(harmonics: Harmonics, life: Life) -> None:
 
 
 @kernel
-def _judge(harmonics: Harmonics, index: int) -> int:
+def judge_family(harmonics: Harmonics, index: int) -> int:
     """It is novel if any of its members is."""
     tracks, trails, verdict = harmonics.families.tracks, harmonics.trails, UNKNOWN
     for number in range(tracks.count):
         track = tracks.rows[number]
-        if track.family == index and track.announced and verdict != NOVEL:
-            trail = trails.rows[track.trail]
+        trail = trails.rows[track.trail]
+        if track.family == index and (track.announced or trail.is_adopted) and verdict != NOVEL:
             verdict = judge_line(trails, trail, min(trail.power, trail.level))
     return verdict
 
@@ -111,7 +110,7 @@ def enrol(harmonics: Harmonics, track: Track) -> None:
     track.signal = entry.signal
     entry.tracks += 1
     if not (life.announced or is_heir):
-        entry.novel = _judge(harmonics, track.family)
+        entry.novel = judge_family(harmonics, track.family)
         publish(ledger, life.entry, False)
     life.announced = True
 
@@ -132,7 +131,7 @@ def list_harmonic(harmonics: Harmonics, index: int, window: WindowRow, first_ton
     report, trails, life = harmonics.report, harmonics.trails, harmonics.lives[index]
     ledger, tracks, family = trails.ledger, harmonics.families.tracks, harmonics.families.rows[index]
     if life.announced and ledger.entries[life.entry].novel == USUAL:
-        life.grown = life.grown + 1 if _judge(harmonics, index) == NOVEL else 0
+        life.grown = life.grown + 1 if judge_family(harmonics, index) == NOVEL else 0
         if life.grown >= GROWN_SIGHTINGS:
             _go_on_as_novel(harmonics, life, ledger.time_s)
     power = moment = snr = first = rest = 0.0

@@ -16,6 +16,8 @@ from tracker.results.records import SIGNAL_KINDS
 
 TONE, HARMONIC, WIDE = map(SIGNAL_KINDS.index, ("tone", "harmonic", "wide"))
 NO_ID = -1
+NONE = -1
+"""In place of an index."""
 _NS = 1e9
 
 Entry = Annotated[Any, columns.SIGNAL, 0]

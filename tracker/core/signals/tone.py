@@ -8,15 +8,14 @@ import numpy as np
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Ints, State, clear_row
 from tracker.core.report import ToneRow
-from tracker.core.signals.bursts import NONE
-from tracker.core.signals.ledger import TONE, Entry, Ledger, open_entry, publish
+from tracker.core.signals.ledger import NONE, TONE, Entry, Ledger, open_entry, publish
 from tracker.core.signals.novelty import NOVEL, USUAL, Novelty, judge
 from tracker.core.signals.tuning import (
-    EDGE,
-    FLOOR_CLIP,
     GROWN_SIGHTINGS,
     LEVEL_PACE,
-    TOGETHER,
+    LEVEL_RATIO,
+    LEVEL_SIGHTINGS,
+    LEVEL_STEP,
     UNCHANGED_BINS,
     UNCHANGED_RATIO,
     UNCHANGED_SIGMAS,
@@ -29,7 +28,6 @@ TRAIL = np.dtype(
         ("doubt", "i8"),  # sightings outside a wide signal that it needs before it is announced
         ("lasting", "f8"),  # the share of recent windows in which it was there, at its level
         ("steady", "?"),
-        ("stood_out", "?"),  # of the Hann spectrum, in some window
         ("is_level", "?"),  # its last power was about its usual one
         # Its last sighting.
         ("time_s", "f8"),
@@ -39,9 +37,12 @@ TRAIL = np.dtype(
         ("level", "f8"),  # of late, so that one odd window counts for little
         ("grown", "i8"),  # sightings in a row
         ("restarted", "?"),  # its signal began later than its track
-        # Since the last survey.
-        ("recent_s", "f8"),  # the time for which it was there
-        ("recent_energy", "f8"),
+        # Whether it may be part of a transmission.
+        ("since_s", "f8"),  # its first sighting, or its first after one that it was part of
+        ("part_until_s", "f8"),  # its last within one
+        ("rise", "f8"),  # of the whole band's power, as it began
+        ("is_restless", "?"),  # its band, at its last sighting
+        ("is_adopted", "?"),  # by a family that ended while it waited
         # Over its signal's life.
         ("sightings", "i8"),
         ("start_s", "f8"),
@@ -86,7 +87,7 @@ def _begin(trails: Trails, track: Track) -> None:
         track.trail = trails.count
     trail = trails.rows[track.trail]
     clear_row(trail)
-    trail.entry = NONE
+    trail.entry, trail.since_s, trail.part_until_s = NONE, trails.ledger.time_s, -np.inf
 
 
 @kernel
@@ -138,10 +139,11 @@ def sight(trails: Trails, track: Track, tone: ToneRow) -> None:
     trail.snr_db += (tone.snr_db - trail.snr_db) / trail.sightings
     on_s = trails.hop_s * (tone.on_fraction if tone.on_fraction < 1.0 else 1.0)
     trail.energy += power * on_s
-    trail.recent_s, trail.recent_energy = trail.recent_s + on_s, trail.recent_energy + power * on_s
-    trail.is_level = max(power, trail.level) < EDGE * min(power, trail.level) and not tone.on_fraction < 1.0
-    step = min(power, FLOOR_CLIP * trail.level) - trail.level
-    trail.level = trail.level + LEVEL_PACE * step if trail.sightings > TOGETHER else power
+    trail.is_level = (
+        max(power, trail.level) < LEVEL_RATIO * min(power, trail.level) and not tone.on_fraction < 1.0
+    )
+    step = min(power, LEVEL_STEP * trail.level) - trail.level
+    trail.level = trail.level + LEVEL_PACE * step if trail.sightings > LEVEL_SIGHTINGS else power
 
 
 @kernel

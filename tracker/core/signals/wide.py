@@ -1,250 +1,194 @@
-"""The life of a `wide` signal: a burst is confirmed, described, and ended by a long pause."""
+"""The `wide` signals: takes over the transmissions that were found, and announces, lists and ends them."""
 
 import math
+from typing import Annotated, Any
+
+import numpy as np
 
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import State
-from tracker.core.report import WindowRow
-from tracker.core.signals.background import adopt
-from tracker.core.signals.bursts import NONE, Burst, Bursts, close_burst, find_edges, span
-from tracker.core.signals.ledger import WIDE, Ledger, list_in_window, open_entry, publish
+from tracker.core.report import Report, WindowRow
+from tracker.core.signals.ledger import NONE, WIDE, Entry, Ledger, list_in_window, open_entry, publish
 from tracker.core.signals.novelty import NOVEL, USUAL, Novelty, judge
-from tracker.core.signals.spectrogram import point_at, rounding_noise, total
 from tracker.core.signals.tone import Trails, end_tone_signal
-from tracker.core.signals.tuning import (
-    BLOCK,
-    CLEAR_SIGHTINGS,
-    FLOOR_LOOKS,
-    GROWN_SIGHTINGS,
-    HISTORY,
-    HOLD_LOOKS,
-    HOLD_PAUSES,
-    LEAST_LOOKS,
-    PENDING_LOOKS,
-    SPECTRUM_RANGE,
-    SURELY_WIDE,
-    TOGETHER,
-    WEAKER,
-)
-from tracker.core.signals.verdict import is_broad, is_ripe, is_wide
+from tracker.core.signals.tuning import CLEAR_SIGHTINGS, LEAST_FRAMES, MOST_WIDES, ONSET_SAMPLES
 from tracker.core.tracks.memory import Tracks
+from tracker.core.transmissions.finder import Transmission
+from tracker.core.transmissions.frames import Frames, power_between
+from tracker.core.transmissions.tuning import DROP, FAINT, WEAKER
+
+_FIGURES = "start_s end_s low_hz high_hz freq_hz power snr_db level top reach_low_hz reach_high_hz"
+ROW = np.dtype(
+    [
+        *((name, "f8") for name in _FIGURES.split()),  # as `Transmission.figures` gives them
+        ("has_onset", "?"),
+        ("has_ended", "?"),
+        ("entry", "i8"),  # in the ledger, from its start to its end
+        ("is_done", "?"),  # its end has been published, and it stays for the windows that still hold it
+        ("has_grown", "?"),  # so its figures must start afresh
+        ("heard_s", "f8"),  # when it was last on, which may be since the last judgement
+    ],
+    align=True,
+)
+Wide = Annotated[Any, ROW, 0]
 
 
 class Wides(State):
-    bursts: Bursts
+    frames: Frames
+    report: Report
     ledger: Ledger
     novelty: Novelty
     trails: Trails
     tracks: Tracks
-    hold_s: float
-    """NaN to suit each signal."""
-    min_duration_s: float
-    began_s: float
-    """When the stream's first sample was taken."""
+    rows: Annotated[np.ndarray, ROW, 1]
+    decided_s: float
+    """Every transmission that began earlier has a row."""
+    is_on_air: bool
+    overflowed: bool
+
+
+def post(wides: Wides, posted: list[Transmission], found: list[Transmission]) -> list[Transmission]:
+    """Make the rows those of the transmissions just found, given whose they were. Return whose they now are."""
+    old = dict(zip(posted, wides.rows, strict=True))
+    recent_s = wides.frames.end_s - 2 / wides.report.bin_hz
+    lingering = [each for each in posted if each not in found and each.end_s > recent_s]
+    kept = sorted(found, key=lambda each: each not in old)[:MOST_WIDES]
+    wides.overflowed |= len(kept) < len(found)
+    posted = sorted([*lingering, *kept], key=lambda each: each.start_s)
+    rows = np.zeros(len(posted), ROW)
+    for index, each in enumerate(posted):
+        entry, is_done = (old[each]["entry"], old[each]["is_done"]) if each in old else (NONE, False)
+        figures = each.figures(wides.frames)
+        rows[index] = (*(figures[name] for name in (ROW.names or ())[:-4]), entry, is_done, False, each.end_s)
+    wides.rows = rows
+    return posted
 
 
 @kernel
-def _snr_db(bursts: Bursts, burst: Burst, power: float) -> float:
-    """Over the noise between its edges, which is at least rounding: the floor may date from a silence."""
-    start, stop = span(burst)
-    inverse, least = 0.0, max(rounding_noise(bursts.gram), SPECTRUM_RANGE * power)
-    for b in range(start, stop):  # the harmonic mean, since its own tails may have got into the floor
-        inverse += BLOCK / max(bursts.background.floor[b], least)
-    per_point = (stop - start) / inverse
-    return 10.0 * (math.log10(power) - math.log10(per_point * (burst.high - burst.low)))
+def _slack_s(wides: Wides) -> float:
+    """How far beyond a transmission's end lies the centre of a window that still holds some of it."""
+    return 0.5 / wides.report.bin_hz + ONSET_SAMPLES * wides.frames.sample_s
 
 
 @kernel
-def _life(wides: Wides, burst: Burst) -> tuple[float, float]:
-    """Its start and end. A look that it only partly fills has that part of its power."""
-    look_s, mean = wides.bursts.look_s, burst.energy / burst.looks
-    early = min(burst.head[0] / mean, 1.0) + min(burst.head[1] / mean, 1.0)
-    late = min(burst.tail[0] / mean, 1.0) + min(burst.tail[1] / mean, 1.0)
-    start_s = max(burst.first_s + (1.5 - early) * look_s, wides.began_s)
-    return start_s, max(burst.last_s - (1.5 - late) * look_s, start_s + look_s)
+def _began_in(wides: Wides, wide: Wide, first_s: float, last_s: float, freq_hz: float, power: float) -> bool:
+    """Whether a line began as a part of the transmission, or as its by-product."""
+    slack_s = _slack_s(wides)
+    if not wide.start_s - slack_s <= first_s <= wide.heard_s + slack_s or power > 2.0 * wide.top:
+        return False
+    if wide.reach_low_hz <= freq_hz <= wide.reach_high_hz:
+        return True
+    if not wide.has_onset:
+        return False
+    is_splatter = wide.has_ended and last_s <= wide.end_s + slack_s and FAINT * power < wide.top
+    return is_splatter or (first_s <= wide.start_s + 2.0 * slack_s and WEAKER * power < wide.top)
 
 
 @kernel
-def describe_wide(wides: Wides, index: int) -> None:
-    bursts, gram = wides.bursts, wides.bursts.gram
-    burst = bursts.rows[index]
-    spectrum = bursts.spectra[index][BLOCK * burst.start : BLOCK * burst.stop]
-    entry = wides.ledger.entries[burst.entry]
-    moment = 0.0
-    for i in range(len(spectrum)):
-        moment += i * spectrum[i]
-    entry.freq_hz = gram.first_hz + (BLOCK * burst.start + moment / total(spectrum)) * gram.point_hz
-    entry.start_s, entry.end_s = _life(wides, burst)
-    entry.power = burst.energy * bursts.look_s / (entry.end_s - entry.start_s)
-    entry.snr_db = _snr_db(bursts, burst, burst.energy / burst.looks)
-    _copy_edges(wides, burst)
+def find_origin(wides: Wides, first_s: float, last_s: float, freq_hz: float, power: float) -> int:
+    """The row of the transmission in which a line began, the nearest if there are several; or NONE."""
+    found, nearest = NONE, np.inf
+    for index in range(len(wides.rows)):
+        wide = wides.rows[index]
+        distance = max(wide.low_hz - freq_hz, freq_hz - wide.high_hz, 0.0)
+        if distance <= nearest and _began_in(wides, wide, first_s, last_s, freq_hz, power):
+            found, nearest = index, distance
+    return found
 
 
 @kernel
-def _copy_edges(wides: Wides, burst: Burst) -> None:
-    entry, gram = wides.ledger.entries[burst.entry], wides.bursts.gram
-    entry.low_hz = gram.first_hz + burst.low * gram.point_hz
-    entry.high_hz = gram.first_hz + burst.high * gram.point_hz
+def is_heard_at(wides: Wides, index: int, time_s: float) -> bool:
+    return time_s <= wides.rows[index].heard_s + _slack_s(wides)
 
 
 @kernel
-def _date_back(burst: Burst, first_s: float, look_s: float) -> None:
-    """It was on from then, at its mean power."""
-    looks = max(int((burst.first_s - first_s) / look_s + 0.5), 0)
-    if looks:
-        mean = burst.energy / burst.looks
-        burst.first_s, burst.looks = burst.first_s - looks * look_s, burst.looks + looks
-        burst.energy += looks * mean
-        burst.head[:] = mean
+def _band_hz(report: Report) -> tuple[float, float]:
+    return report.shift_hz + report.low * report.bin_hz, report.shift_hz + report.high * report.bin_hz
 
 
 @kernel
-def _take_over_tones(wides: Wides, index: int) -> None:
-    """Tone signals that turn out to be its own lines end. It inherits the first one's entry and start."""
-    bursts, trails, ledger = wides.bursts, wides.trails, wides.ledger
-    burst = bursts.rows[index]
-    lead_s = (2 * HISTORY if burst.surveyed else HISTORY) * bursts.look_s
+def _describe(wides: Wides, wide: Wide, entry: Entry) -> None:
+    low_hz, high_hz = _band_hz(wides.report)
+    entry.low_hz, entry.high_hz = (
+        max(min(wide.low_hz, high_hz), low_hz),
+        min(max(wide.high_hz, low_hz), high_hz),
+    )
+    entry.start_s, entry.end_s, entry.freq_hz = wide.start_s, wide.end_s, wide.freq_hz
+    entry.kind, entry.power, entry.snr_db = WIDE, wide.power, wide.snr_db
+
+
+@kernel
+def _take_over_tones(wides: Wides, wide: Wide) -> None:
+    """Tone signals that turn out to be its own lines end, but for the first, which goes on as the wide one."""
+    trails, ledger = wides.trails, wides.ledger
     for number in range(wides.tracks.count):
         track = wides.tracks.rows[number]
         trail = trails.rows[track.trail]
         if (
             track.trail
             and trail.entry != NONE
-            and burst.low <= point_at(bursts.gram, trail.freq_hz) <= burst.high
-            and burst.first_s - lead_s <= trail.start_s
-            and burst.first_s - TOGETHER * bursts.look_s <= trail.time_s
-            and WEAKER * trail.energy > burst.level * trail.sightings * trails.hop_s
+            and wide.low_hz <= trail.mean_hz <= wide.high_hz
+            and WEAKER * trail.level > wide.power
+            and _began_in(wides, wide, trail.start_s, trail.time_s, trail.mean_hz, trail.level)
         ):
-            _date_back(burst, trail.start_s, bursts.look_s)
-            if burst.entry == NONE:
-                burst.entry, trail.entry = trail.entry, NONE
+            if wide.entry == NONE:
+                wide.entry, trail.entry = trail.entry, NONE
             else:
                 end_tone_signal(trails, track)
-                ledger.entries[burst.entry].tracks += 1
-            track.signal, trail.doubt = ledger.entries[burst.entry].signal, CLEAR_SIGHTINGS
+                ledger.entries[wide.entry].tracks += 1
+            track.signal, trail.doubt = ledger.entries[wide.entry].signal, CLEAR_SIGHTINGS
 
 
 @kernel
-def _judge(wides: Wides, burst: Burst) -> int:
-    entry = wides.ledger.entries[burst.entry]
-    return judge(wides.novelty, True, entry.low_hz, entry.high_hz, min(burst.power, burst.level))
+def _start(wides: Wides, wide: Wide, novel: int) -> None:
+    wide.entry = open_entry(wides.ledger, WIDE)
+    entry = wides.ledger.entries[wide.entry]
+    _describe(wides, wide, entry)
+    entry.novel = novel
+    publish(wides.ledger, wide.entry, False)
 
 
 @kernel
-def _start(wides: Wides, index: int) -> None:
-    burst, ledger = wides.bursts.rows[index], wides.ledger
-    if burst.surveyed:
-        look_s, is_first = wides.bursts.look_s, burst.born - burst.earlier <= 1
-        _date_back(burst, wides.began_s if is_first else burst.first_s - burst.earlier * look_s, look_s)
-    _take_over_tones(wides, index)
-    if burst.entry == NONE:
-        burst.entry = open_entry(ledger, WIDE)
-    entry = ledger.entries[burst.entry]
-    is_new, entry.kind = entry.kind == WIDE, WIDE
-    describe_wide(wides, index)
-    if is_new:
-        entry.novel = judge(wides.novelty, True, entry.low_hz, entry.high_hz, burst.energy / burst.looks)
-        publish(ledger, burst.entry, False)
-
-
-@kernel
-def _end(wides: Wides, index: int) -> None:
-    find_edges(wides.bursts, index)
-    describe_wide(wides, index)
-    publish(wides.ledger, wides.bursts.rows[index].entry, True)
-
-
-@kernel
-def _watch(wides: Wides, index: int) -> None:
-    """A usual signal that has grown ends, and goes on as a novel one."""
-    bursts, ledger = wides.bursts, wides.ledger
-    burst = bursts.rows[index]
-    burst.grown = burst.grown + 1 if _judge(wides, burst) == NOVEL else 0
-    if burst.grown < GROWN_SIGHTINGS:
-        return
-    _end(wides, index)
-    spectrum = bursts.spectra[index][BLOCK * burst.start : BLOCK * burst.stop]
-    for i in range(len(spectrum)):
-        spectrum[i] *= burst.power / burst.energy
-    burst.first_s, burst.looks, burst.energy = bursts.time_s, 1, burst.power
-    burst.head[:] = burst.power
-    burst.entry = open_entry(ledger, WIDE)
-    describe_wide(wides, index)
-    ledger.entries[burst.entry].novel = NOVEL
-    publish(ledger, burst.entry, False)
-
-
-@kernel
-def _dissolve(bursts: Bursts, index: int) -> None:
-    """Hand a burst that is no wide signal to the background, with its products."""
-    burst = bursts.rows[index]
-    start, stop = burst.start, burst.stop
-    for other in range(bursts.count):
-        product = bursts.rows[other]
-        if product.open and product.parent == index:
-            start, stop = min(start, product.start), max(stop, product.stop)
-    if burst.parent == NONE and burst.in_lines < SURELY_WIDE * burst.energy and is_broad(bursts, index):
-        start, stop = 0, bursts.gram.blocks  # the noise has changed, on its flanks too
-    for b in range(start, stop):
-        if bursts.owner[b] in (NONE, index) or bursts.rows[bursts.owner[b]].parent == index:
-            adopt(bursts.background, b)
-    close_burst(bursts, index, NONE)
-
-
-@kernel
-def _is_over(wides: Wides, burst: Burst) -> bool:
-    look_s = wides.bursts.look_s
-    if wides.hold_s >= 0.0:
-        return burst.pause_s > wides.hold_s
-    if burst.looks < LEAST_LOOKS and burst.parent == NONE:  # or clicks would add up to a signal
-        return burst.pause_s > (TOGETHER + 0.5) * look_s
-    return burst.pause_s > max((HOLD_LOOKS - 0.5) * look_s, HOLD_PAUSES * burst.longest_pause_s)
-
-
-@kernel
-def review_bursts(wides: Wides, finish: bool) -> None:
-    """Confirm, dissolve or end each burst. With `finish`, the stream is over."""
-    bursts = wides.bursts
-    for index in range(bursts.count):
-        burst = bursts.rows[index]
-        if not burst.open:
+def publish_wides(wides: Wides) -> None:
+    """Write the events of the rows just posted. A usual signal that has grown goes on as a novel one."""
+    ledger, (low_hz, high_hz) = wides.ledger, _band_hz(wides.report)
+    for index in range(len(wides.rows)):
+        wide = wides.rows[index]
+        is_wanted = (
+            low_hz <= wide.freq_hz <= high_hz and wide.end_s - wide.start_s >= wides.report.min_duration_s
+        )
+        if wide.is_done or (wide.entry == NONE and not is_wanted):
             continue
-        is_over = finish or _is_over(wides, burst)
-        if burst.parent != NONE:
-            # Beside a lasting signal, it is left to the survey to tell a neighbour from a skirt.
-            if burst.looks >= PENDING_LOOKS and bursts.rows[burst.parent].looks > 2 * FLOOR_LOOKS:
-                _dissolve(bursts, index)
-        elif burst.entry == NONE and (burst.on or is_over) and is_ripe(bursts, index):
-            last_chance = is_over or burst.looks >= PENDING_LOOKS
-            if not (burst.surveyed or is_wide(bursts, index, last_chance)):
-                if last_chance and not is_over:
-                    _dissolve(bursts, index)
-            elif burst.last_s - burst.first_s >= wides.min_duration_s:
-                _start(wides, index)
-        if burst.open and burst.entry != NONE:
-            _copy_edges(wides, burst)
-            if burst.on and wides.ledger.entries[burst.entry].novel == USUAL:
-                _watch(wides, index)
-
-
-@kernel
-def end_bursts(wides: Wides, finish: bool) -> None:
-    """Close those that have paused for too long, or all."""
-    bursts = wides.bursts
-    for index in range(bursts.count):
-        burst = bursts.rows[index]
-        if burst.open and (finish or _is_over(wides, burst)):
-            if burst.entry != NONE:
-                _end(wides, index)
-            if burst.on_slope and not (finish or burst.silent):  # at last the floor can be seen
-                _dissolve(bursts, index)
-            close_burst(bursts, index, NONE)
+        novel = judge(wides.novelty, True, wide.low_hz, wide.high_hz, wide.level)
+        if wide.entry == NONE:
+            _take_over_tones(wides, wide)
+        elif novel == NOVEL and ledger.entries[wide.entry].novel == USUAL:
+            wide.start_s, wide.power, wide.has_grown = ledger.entries[wide.entry].end_s, wide.level, True
+            publish(ledger, wide.entry, True)
+            wide.entry = NONE
+        if wide.entry == NONE:
+            _start(wides, wide, novel)
+        _describe(wides, wide, ledger.entries[wide.entry])
+        if wide.has_ended:
+            publish(ledger, wide.entry, True)
+            wide.entry, wide.is_done = NONE, True
 
 
 @kernel
 def list_wides(wides: Wides, window: WindowRow) -> None:
-    for index in range(wides.bursts.count):
-        burst = wides.bursts.rows[index]
-        if burst.open and burst.on and burst.entry != NONE:
-            snr_db = _snr_db(wides.bursts, burst, burst.power)
-            list_in_window(wides.ledger, burst.entry, window, burst.power, snr_db)
+    """List those that are on in the window's newest frames, with their power there."""
+    frames = wides.frames
+    wides.is_on_air = False
+    for index in range(len(wides.rows)):
+        wide = wides.rows[index]
+        if wide.has_ended:
+            continue
+        count = max(frames.count - frames.counted, LEAST_FRAMES)
+        power = power_between(frames, wide.low_hz, wide.high_hz, count)
+        noise = wide.power * math.pow(10.0, -0.1 * wide.snr_db)
+        if power > max(wide.level / DROP, min(noise, 0.5 * wide.level)):
+            wide.heard_s, wides.is_on_air = window.time_s, True
+            if wide.entry != NONE:
+                list_in_window(
+                    wides.ledger, wide.entry, window, power, min(10.0 * math.log10(power / noise), 300.0)
+                )

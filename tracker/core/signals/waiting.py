@@ -1,0 +1,212 @@
+"""A line may be part of a transmission that has not been judged yet. Then it waits, and so do its records."""
+
+from typing import Annotated
+
+import numpy as np
+
+from tracker.core.jit.compile import kernel
+from tracker.core.jit.state import State, copy_row
+from tracker.core.report import Report, write_event
+from tracker.core.signals import tuning
+from tracker.core.signals.ledger import NO_ID, NONE, TONE, Entries, open_entry, publish
+from tracker.core.signals.spectrogram import total
+from tracker.core.signals.tone import Trail, describe_tone_signal, judge_line
+from tracker.core.signals.wide import Wides, find_origin, is_heard_at
+from tracker.core.tracks.memory import Track
+from tracker.core.transmissions.frames import is_restless, power_between
+from tracker.results import columns
+
+_ENDED = np.dtype(
+    [
+        ("first_s", "f8"),
+        ("last_s", "f8"),
+        ("freq_hz", "f8"),
+        ("power", "f8"),
+        ("has_track", "?"),
+        ("has_signal", "?"),
+    ],
+    align=True,
+)
+
+
+class Waiting(State):
+    wides: Wides
+    report: Report
+    usual_power: float
+    """Of all the samples. It follows a fall at once, and a rise slowly."""
+    rise: float
+    rise_s: float
+    """The latest jump over that, and when it was."""
+    calm_s: float
+    """Since when steady lines have made up what stands over the floor."""
+    ended: Annotated[np.ndarray, _ENDED, 1]
+    """The tracks and families that ended while they waited."""
+    tracks: Annotated[np.ndarray, columns.TRACK, 1]
+    signals: Entries
+    """Their last records."""
+    count: int
+
+
+def new_waiting(wides: Wides) -> Waiting:
+    return Waiting(
+        wides=wides,
+        report=wides.report,
+        usual_power=np.inf,
+        ended=np.empty(tuning.MOST_WAITING, _ENDED),
+        tracks=np.empty(tuning.MOST_WAITING, columns.TRACK),
+        signals=np.empty(tuning.MOST_WAITING, columns.SIGNAL),
+    )
+
+
+@kernel
+def _settling_s(waiting: Waiting) -> float:
+    return max(
+        tuning.CALM_LENGTHS / waiting.report.bin_hz, tuning.CALM_SAMPLES * waiting.wides.frames.sample_s
+    )
+
+
+@kernel
+def watch_power(waiting: Waiting, time_s: float, hop_s: float, in_steady_lines: float) -> None:
+    """Take in the latest window's frames."""
+    frames = waiting.wides.frames
+    if not frames.count:
+        return
+    over = power_between(frames, -np.inf, np.inf, max(frames.count - frames.counted, tuning.LEAST_FRAMES))
+    floor = total(frames.floor)
+    power, usual = over + floor, min(waiting.usual_power, over + floor)
+    if (time_s - waiting.rise_s) * waiting.report.bin_hz > 1.0:
+        waiting.rise = 0.0
+    if power > tuning.ONSET * usual and power - usual > waiting.rise:
+        waiting.rise, waiting.rise_s = power - usual, time_s
+    waiting.usual_power = usual + min(hop_s / _settling_s(waiting), 1.0) * (power - usual)
+    if in_steady_lines < tuning.CALM_SHARE * (over - 0.5 * floor):
+        waiting.calm_s = time_s
+
+
+@kernel
+def is_undecided(waiting: Waiting, trail: Trail, is_member: bool) -> bool:
+    """Whether a line is newer than the last judgement, and its band was restless or more came on with it."""
+    wides = waiting.wides
+    if trail.since_s < wides.decided_s:
+        return False
+    calm_for_s = trail.time_s - max(waiting.calm_s, trail.since_s)
+    if (trail.steady or is_member) and calm_for_s >= _settling_s(waiting):
+        return False
+    return trail.is_restless or trail.rise > tuning.ONSET * trail.level
+
+
+@kernel
+def watch_line(waiting: Waiting, trail: Trail) -> None:
+    """Take in the surroundings of an unannounced line that is in the latest window."""
+    wides = waiting.wides
+    if (trail.time_s - trail.since_s) * waiting.report.bin_hz <= 1.0:
+        trail.rise = max(trail.rise, waiting.rise)
+    trail.is_restless = trail.since_s >= wides.decided_s and is_restless(wides.frames, trail.freq_hz)
+
+
+@kernel
+def place(wides: Wides, trail: Trail) -> int:
+    """The row of the transmission that a line was part of when last seen, or NONE.
+
+    A line that outlasts one starts afresh, so the same track may serve packet after packet.
+    """
+    for _ in range(2):
+        index = find_origin(wides, trail.since_s, trail.time_s, trail.freq_hz, trail.level)
+        if index != NONE and is_heard_at(wides, index, trail.time_s):
+            trail.doubt, trail.part_until_s = tuning.CLEAR_SIGHTINGS, trail.time_s
+            return index
+        if index != NONE:
+            trail.doubt = tuning.CLEAR_SIGHTINGS
+        elif not trail.since_s <= trail.part_until_s < trail.time_s:
+            break
+        trail.since_s, trail.rise = trail.time_s, 0.0
+    return NONE
+
+
+@kernel
+def _has_room(waiting: Waiting) -> bool:
+    waiting.wides.overflowed |= waiting.count == len(waiting.ended)
+    return waiting.count < len(waiting.ended)
+
+
+@kernel
+def withhold_track(waiting: Waiting, track: Track) -> None:
+    """Keep the last record of a track that ends undecided, and its tone signal's unless it is a family's."""
+    if not _has_room(waiting):
+        return
+    report, trails = waiting.report, waiting.wides.trails
+    trail, ended, entry = (
+        trails.rows[track.trail],
+        waiting.ended[waiting.count],
+        waiting.signals[waiting.count],
+    )
+    ended.first_s, ended.last_s, ended.freq_hz, ended.power = (
+        trail.since_s,
+        trail.time_s,
+        trail.mean_hz,
+        trail.level,
+    )
+    ended.has_track, ended.has_signal = True, not trail.is_adopted
+    write_event(report, track, True)
+    report.event_count -= 1
+    copy_row(waiting.tracks[waiting.count], report.events[report.event_count])
+    copy_row(entry, trails.ledger.blank[0])
+    describe_tone_signal(trails, track, entry)
+    entry.signal, entry.kind, entry.novel = NO_ID, TONE, judge_line(trails, trail, trail.level)
+    waiting.count += 1
+
+
+@kernel
+def withhold_signal(waiting: Waiting) -> None:
+    """Take back the event just published: the end of a family that was never announced."""
+    ledger = waiting.wides.ledger
+    ledger.event_count -= 1
+    if _has_room(waiting):
+        entry, ended = ledger.events[ledger.event_count], waiting.ended[waiting.count]
+        ended.first_s, ended.last_s, ended.freq_hz, ended.power = (
+            entry.start_s,
+            entry.end_s,
+            entry.freq_hz,
+            entry.power,
+        )
+        ended.has_track, ended.has_signal = False, True
+        copy_row(waiting.signals[waiting.count], entry)
+        waiting.count += 1
+
+
+@kernel
+def _publish_withheld(waiting: Waiting, index: int) -> None:
+    ledger, report, ended = waiting.wides.ledger, waiting.report, waiting.ended[index]
+    signal = waiting.signals[index].signal
+    if ended.has_signal:
+        number = open_entry(ledger, TONE)
+        signal = ledger.entries[number].signal if signal == NO_ID else signal
+        copy_row(ledger.entries[number], waiting.signals[index])
+        ledger.entries[number].signal = signal
+        publish(ledger, number, False)
+        publish(ledger, number, True)
+    for has_ended in range(2 if ended.has_track else 0):
+        event = report.events[report.event_count]
+        report.event_count += 1
+        copy_row(event, waiting.tracks[index])
+        event.ended = has_ended
+        if ended.has_signal:
+            event.signal = signal
+
+
+@kernel
+def release_withheld(waiting: Waiting) -> None:
+    """After a judgement: publish what was no part of a transmission, and keep what is still undecided."""
+    wides, kept = waiting.wides, 0
+    for index in range(waiting.count):
+        ended = waiting.ended[index]
+        if find_origin(wides, ended.first_s, ended.last_s, ended.freq_hz, ended.power) != NONE:
+            continue
+        if ended.first_s < wides.decided_s:
+            _publish_withheld(waiting, index)
+            continue
+        copy_row(waiting.ended[kept], ended)
+        copy_row(waiting.tracks[kept], waiting.tracks[index])
+        copy_row(waiting.signals[kept], waiting.signals[index])
+        kept += 1
+    waiting.count = kept

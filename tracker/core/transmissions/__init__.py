@@ -1,0 +1,1 @@
+"""Finds transmissions in spectrograms of fixed resolution, a stretch at a time. Start at `finder.py`."""

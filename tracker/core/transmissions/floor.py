@@ -1,0 +1,108 @@
+"""Learns what the spectrum is when nothing is sent: the noise, the receiver's passband and the steady lines."""
+
+from collections import deque
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
+from tracker.core.transmissions import tuning
+from tracker.core.transmissions.stretch import Stretch, has_constant_envelope, pooled, ranked, runs, smoothed
+
+_LOOKS = 6
+_DISTANCES = np.maximum(abs(np.arange(-24, 25)) - 0.5, 1.2)
+_LEAKAGE = np.minimum((np.pi * _DISTANCES * (_DISTANCES**2 - 1)) ** -2.0, 0.1) * (_DISTANCES > 1.2)
+"""The most that Hann's taper spills from a line into the bins beyond its neighbours."""
+
+
+class Floor:
+    def __init__(self) -> None:
+        self._quiet: deque[np.ndarray] = deque(maxlen=tuning.FLOOR_STRETCHES)
+        self._is_line = np.zeros(1, bool)
+
+    def learn(self, stretch: Stretch, on_air: np.ndarray) -> bool:
+        """Set the stretch's floor and gain, unless it is silent. `on_air` is the open transmissions' spectrum."""
+        heard = stretch.cells[stretch.cells.any(axis=1)]
+        if not len(heard):
+            return False
+        means = pooled(heard, min(tuning.PER_LONG // tuning.CELL, len(heard)))
+        quiet = _quiet_power(means, int(len(means) > 3))
+        if len(means) >= 2 * _LOOKS or not self._quiet:
+            self._quiet.append(quiet)
+        least = _quiet_power(np.array(self._quiet), 0)
+        is_line = self._is_line = _steady_lines(stretch, quiet) & (self._is_line | (on_air < 0.1 * quiet))
+        lines = quiet * is_line
+        leakage = np.convolve(lines, _LEAKAGE, "same")
+        smooth = _opened(stretch, least, 9)
+        least = np.where(is_line | (leakage > smooth), smooth, least)
+        noise = _without_signals(stretch, least, means, on_air)
+        top = np.minimum(noise, smooth).max() or quiet.max()
+        least_floor = max(top / tuning.FLOOR_RANGE, stretch.rounding)
+        stretch.floor = np.maximum(np.maximum(noise + leakage, lines), least_floor)
+        stretch.lines = runs(stretch.floor > tuning.ON * np.maximum(noise, least_floor))
+        passband = np.flatnonzero((noise >= top / tuning.PASSBAND_RANGE) & ~is_line)
+        stretch.gain = np.ones(len(stretch.cells))
+        if len(passband := passband[:: 1 + len(passband) // 65]):
+            levels = stretch.cells[:, passband] / stretch.floor[passband]
+            quartile = ranked(levels, 0.25)
+            stretch.gain = np.where(quartile > tuning.NOISE_QUARTILE, quartile / 0.62, 1.0)
+        return bool(stretch.floor.min() > 0)
+
+
+def _quiet_power(means: np.ndarray, least_rank: int) -> np.ndarray:
+    """For each bin, the mean of the rows that are not far over its lowest."""
+    rank = max(int(tuning.QUIET_SHARE * len(means)), least_rank)
+    is_quiet = means <= tuning.QUIET_RANGE * np.sort(means.T)[:, rank]
+    quiet: np.ndarray = (means * is_quiet).sum(axis=0) / is_quiet.sum(axis=0)
+    return quiet
+
+
+def _steady_lines(stretch: Stretch, quiet: np.ndarray) -> np.ndarray:
+    """The bins whose power is mostly at points that no long frame lacks."""
+    if len(stretch.fine) < _LOOKS:
+        return np.zeros(len(quiet), bool)
+    lasting = stretch.fine[:: len(stretch.fine) // _LOOKS].min(axis=0).reshape(-1, tuning.FINE).sum(axis=1)
+    is_line = smoothed(lasting) > tuning.LINE_SHARE * smoothed(quiet)
+    return smoothed(is_line * 1.0) > 0
+
+
+def _opened(stretch: Stretch, spectrum: np.ndarray, bins: int) -> np.ndarray:
+    """The spectrum without its humps of under that width, which is odd."""
+    mode = "reflect" if stretch.real else "wrap"
+    opened: np.ndarray = maximum_filter1d(minimum_filter1d(spectrum, bins, mode=mode), bins, mode=mode)
+    return opened
+
+
+def _without_signals(stretch: Stretch, quiet: np.ndarray, means: np.ndarray, on_air: np.ndarray) -> np.ndarray:
+    """Level the humps that are signals, the widest first. The others are a passband or a resonance."""
+    floor = quiet.copy()
+    for scale in tuning.HUMP_SCALES:
+        if floor.max() < tuning.ON * floor.min():
+            break
+        ground = _opened(stretch, floor, int(scale * len(floor)) | 1)
+        is_high = floor > tuning.ON * ground
+        for low, high in runs(floor > tuning.HUMP_FOOT * ground) if is_high.any() else ():
+            if not is_high[low:high].any():
+                continue
+            power = tuning.QUIET_LOSS * floor[low:high].sum()
+            is_known = power > on_air[low:high].sum() > floor[low:high].sum() / 2
+            if (
+                is_known
+                or _stands_alone(stretch, quiet, low, high)
+                or (
+                    power > ranked(means[:, low:high].sum(axis=1), 0.5)
+                    and has_constant_envelope(stretch.power[:, low:high])
+                )
+            ):
+                floor[low:high] = ground[low:high]
+    return floor
+
+
+def _stands_alone(stretch: Stretch, quiet: np.ndarray, low: int, high: int) -> bool:
+    """Whether a hump is clear of 0 Hz, with the same floor on both its sides."""
+    width = high - low
+    clearance = width / 4 if stretch.was_real else 0
+    if low - clearance <= stretch.zero_bin < high + clearance or low < 2 or high > len(quiet) - 2:
+        return False
+    reach = max(width // 2, 4)
+    below, above = quiet[max(low - reach, 0) : low].min(), quiet[high : high + reach].min()
+    return bool(max(below, above) < tuning.LEVEL_GROUND * min(below, above))

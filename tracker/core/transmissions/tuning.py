@@ -1,0 +1,108 @@
+"""The constants of the search for transmissions. Times are in frames, widths in bins, and ratios of power."""
+
+FRAME, STEP = 256, 128
+"""Samples in a short frame, and from one to the next. A tyre sensor's packet lasts 20."""
+LONG_FRAME = 2048
+"""Samples in a long one, which tells lines from modulation and measures narrow signals. They do not overlap."""
+PER_LONG, FINE = LONG_FRAME // STEP, LONG_FRAME // FRAME
+"""Short frames in a long one, and its points in a short one's bin."""
+CELL = 4
+"""Frames that are averaged before anything is sought."""
+
+LEAST_STRETCH, MOST_STRETCH, STRETCH_S = 3 << 14, 1 << 18, 0.75
+"""Samples from one judgement to the next: that time's worth, within those limits."""
+PUT_OFF = 1 / 4
+"""What starts in this last share of a stretch waits for the next. So no row is out later than 61,440 samples,
+or 0.94 s, after its start."""
+
+# The floor
+
+QUIET_SHARE, QUIET_RANGE = 0.15, 2.2
+"""A bin's quiet power is the mean of the long frames within that ratio of that quantile: 99 % of noise's."""
+QUIET_LOSS = 8.0
+"""A signal that is always on leaves at least this part of its power in that, however it wanders."""
+FLOOR_STRETCHES = 32
+"""The floor is the quiet power, likewise, of so many."""
+FLOOR_RANGE = 1e4
+"""What lies further under the floor's top is a receiver's stopband, which shows only the passband's leakage."""
+PASSBAND_RANGE = 100.0
+LINE_SHARE = 0.6
+"""Of a steady line's power, more is in each of six long frames. Of noise's, a sixth is."""
+HUMP_SCALES = (3 / 4, 1 / 5, 1 / 20)
+"""Shares of the band. What is narrower than one and stands out may be a signal that is always on."""
+HUMP_FOOT = 1.5
+LEVEL_GROUND = 2.0
+"""The floor on the two sides of a noise-like signal agrees within this, unlike that beside a resonance."""
+NOISE_QUARTILE = 0.85
+"""The lower quartile of noise's cells over their mean is 0.62, give or take 0.08."""
+
+# Patches
+
+ON = 2.5
+"""Over the floor, for the mean of three cells by three bins. Noise passes that once in a million."""
+PATCH_EVIDENCE, LEAST_EVIDENCE = 25.0, 130.0
+"""The sums of ln(power / floor) over the cells that a patch and a transmission need. Real noise has heavier tails than Gaussian noise."""
+DIP = 4.0
+"""A valley this deep parts two bands."""
+DROP = 16.0
+"""A burst ends this far under its top."""
+CORE = 0.9
+"""The share of a patch's power that its core band holds."""
+
+# Gathering
+
+PAUSE = 24
+"""The longest within a transmission. Two radios answer each other after 60, and a chirp turns within 8."""
+PULSE, PULSE_S = 8, 0.005
+"""A carrier is keyed if its pulses are shorter than either. Morse is slower, and is left to the tracks."""
+KEYED_PAUSES = 48, 256
+"""The limits of a keyed carrier's longest pause."""
+PAUSE_PER_PULSE, PAUSE_PER_GAP = 10, 3
+"""Within those, it is this many times its longest pulse until it has a rhythm, and then its longest gap."""
+LEAST_PULSES = 6
+SAME_LEVEL, SAME_SWEEP = 4.0, 1.6
+"""Patches of one sender agree within the first. If they only touch in frequency, they need the second."""
+TOGETHER = 3.5
+"""Edges this near are one."""
+WEAKER, FAINT = 16.0, 50.0
+"""What switches with a transmission and is weaker by the first is its by-product. So is noise-like splatter
+that is weaker by the second."""
+LINKED = 0.25
+"""The correlation of the changes of two bands that take turns. Two of four tones have -1/3."""
+
+# The verdict
+
+LEAST_FRAMES = 7
+"""A click touches two or three."""
+CONSTANT, CONSTANT_FRAMES = 0.85, 12
+"""A constant envelope's power changes by under this share of what its bins do, or half of it in so few frames.
+Gaussian noise has 1.8, and shaped PSK with an echo 0.6."""
+LIVELY = 0.02
+"""Its bins change by more than this share of their power, squared, unlike those of steady lines."""
+LEAST_WIDTH = 1.25
+"""For CORE of a transmission's power: 10 long points. FT8 at 12 kS/s, which a track follows, has 8."""
+CONTINUUM, SIDEBANDS = 0.3, 0.12
+"""Between its lines, a transmission has over the first share of its power beside the strongest line, and over
+the second of all."""
+FOLLOWED = 0.7
+"""A band is lines if tracks and families account for this share of its power."""
+HOPPING, HOPPING_SHARE = 0.6, 0.04
+"""But not if the centre of a constant power moves in a cell by more than so many bins, and that share of its
+width, as keying does. Vibrato moves it by 0.3, and a crowd by a hundredth."""
+CROSSINGS = 2.5
+"""A modulated carrier crosses its band so often, back and forth. A sweep does not."""
+LIKE_NOISE = 0.75
+"""What has this share of its spectrum in common with the floor, or with white noise, is noise grown louder."""
+BASEBAND, SOUND_BINS = 2.5, 5
+"""Real samples whose core reaches within the first of 0 Hz are a sound or a vibration, not a modulated carrier.
+A voice has most of its power within the second."""
+SOUND_RANGE, SOUND_SWELL = 300.0, 3.0
+"""Nor is what lies this far under their whole power, or swells and fades by this, as breath and birdsong do."""
+STEADY_BINS = 0.8
+"""A burst too short for a long frame is lines if its bins keep this share of their power throughout."""
+OCCUPIED = 0.99
+"""The share of its power between a transmission's edges: ITU's occupied bandwidth."""
+MOST_DOUBTS = 2
+"""Stretches in a row in which a transmission no longer looks like one, after which it has ended."""
+LINE_SWING = 0.05
+"""The variance of a steady line's power over its square, in the few frames that show whether it need wait."""
