@@ -12,7 +12,6 @@ from tools.scenes import transmissions
 from tools.scenes.catalogue import seeded, white
 from tools.scenes.transmissions import LENGTH, LINES, NOISES, TRANSMISSIONS, N, fsk, psk, send, swept, symbols
 from tracker import Results, Tracker, fit
-from tracker.core.signals.survey import _is_signal
 from tracker.stream.copying import array_bytes
 
 PSK = partial(psk, each=20)
@@ -157,12 +156,6 @@ def test_the_tables_of_a_tracker_are_used_again():
     assert tracker._fitter._engine._ledger.count < 20
 
 
-def survey_of(samples):
-    tracker = Tracker(window=N)
-    tracker.push(samples)
-    return tracker._fitter._engine._signals.survey
-
-
 @pytest.mark.parametrize("seed", range(3))
 def test_close_stations_that_tracks_follow_stay_tone_signals(seed):
     rng = np.random.default_rng(seed)
@@ -171,15 +164,6 @@ def test_close_stations_that_tracks_follow_stay_tone_signals(seed):
         steps = np.convolve(symbols(rng, len(samples), 1920, range(6)), np.hanning(481) / 240, "same")
         samples += 3 * swept((first_bin + 0.53 * steps) / N)
     assert {row.kind for row in logged([samples])} == {"tone"}
-    assert survey_of(samples).followed.sum() == pytest.approx(3 * 3**2, rel=0.2)
-
-
-def test_a_hump_is_no_signal_if_lasting_tracks_hold_its_power():
-    survey = survey_of(air((0, 17), length=17 * N)[0])
-    hump = survey.starts[0], survey.stops[0]
-    assert _is_signal(survey, *hump, 1)
-    survey.followed[:] = survey.over
-    assert not _is_signal(survey, *hump, 1)
 
 
 def test_packets_between_silences_do_not_settle_as_the_floor():

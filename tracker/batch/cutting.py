@@ -8,11 +8,14 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from sources.block import Block
+from tracker.core.transmissions.finder import stretch_samples
 from tracker.pipeline.backlog import unbroken_spans
 from tracker.settings import Settings
 
 _LEAD_IN_LENGTHS = 256
 """Window lengths fitted before a cut and thrown away, so that the floor and the weak tones are known."""
+_LEAD_IN_STRETCHES = 2
+"""And at least so many judgements of wide signals, so that both sides of a cut agree on what is pending."""
 _SEGMENT_PER_LEAD_IN = 32
 _MOST_WINDOWS = 1 << 17
 """In a segment, over all its channels: a worker holds their results in memory."""
@@ -43,7 +46,8 @@ def cut(outline: Sequence[Block], settings: Settings, channels: int, samples: in
         stretch = bisect_right(firsts, number) - 1
         return stretches[stretch][0] + (number - firsts[stretch]) * hop
 
-    lead_in = _LEAD_IN_LENGTHS * -(-window // hop)
+    judged = stretch_samples(settings.sample_rate_hz or 1.0)
+    lead_in = max(_LEAD_IN_LENGTHS * -(-window // hop), _LEAD_IN_STRETCHES * judged // min(hop, window))
     lead_in += int(
         min(
             (settings.min_duration_s + (settings.hold_s or 0.0)) * (settings.sample_rate_hz or 1.0) / hop,

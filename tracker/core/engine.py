@@ -183,7 +183,8 @@ class Engine:
 
     def _begin(self, time_s: float) -> None:
         """A stream begins, with a window that is centred at that time."""
-        self._transmissions.prepare(time_s - 0.5 / self._report.bin_hz)
+        report = self._report
+        self._transmissions.prepare(time_s - 0.5 / report.bin_hz, report.noise_gain / report.gain)
         self._is_streaming, self._wides.decided_s = True, -np.inf
 
     def _post(self, found: list[Transmission]) -> None:

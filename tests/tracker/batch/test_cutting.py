@@ -59,6 +59,7 @@ def test_segments_give_the_windows_of_one_run(stretches, hop, size):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tasks, "open_source", lambda *_: Stretches(stretches))
         patch.setattr(cutting, "_LEAD_IN_LENGTHS", 2)  # so that it begins at all sorts of places
+        patch.setattr(cutting, "_LEAD_IN_STRETCHES", 0)
         whole, _ = tasks.fit_segment("", recipe, "run", Segment())
         segments, _ = tasks.plan_segments("", recipe, str(size))
         joined = Results.concatenate(tasks.fit_segment("", recipe, "run", each)[0] for each in segments)

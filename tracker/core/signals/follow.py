@@ -35,12 +35,14 @@ from tracker.core.signals.tone import (
 )
 from tracker.core.signals.waiting import (
     Waiting,
+    hand_over_ends,
     is_undecided,
     new_waiting,
     place,
     release_withheld,
     watch_line,
     watch_power,
+    withhold_end,
     withhold_signal,
     withhold_track,
 )
@@ -74,7 +76,7 @@ def new_signals(n: int, real: bool, report: Report, families: Families) -> Signa
     listed = tuning.MOST_WIDES + len(families.rows)
     most = len(tracks.rows) + listed + 1
     events = _BUFFER_ROWS + _EVENTS_EACH * most + 2 * tuning.MOST_WAITING
-    ledger = new_ledger(most, events, _BUFFER_ROWS + listed)
+    ledger = new_ledger(most + tuning.MOST_WAITING, events, _BUFFER_ROWS + listed)
     trails = new_trails(ledger, novelty, len(tracks.rows))
     shared = {"ledger": ledger, "novelty": novelty, "trails": trails, "tracks": tracks, "report": report}
     wides = Wides(frames=new_frames(real), rows=np.zeros(0, ROW), decided_s=np.inf, **shared)
@@ -212,7 +214,6 @@ def _label(signals: Signals, window: WindowRow, first_tone: int) -> None:
         tone.signal = NO_ID if entry == NONE else ledger.entries[entry].signal
         if index == NONE and trail.doubt:
             if track.announced and trail.doubt == 1:  # it has outlived its wide signal or its family
-                watch_line(signals.waiting, trail)
                 if is_undecided(signals.waiting, trail, False):
                     continue
                 restart_tone_signal(trails, track, tone)
@@ -236,6 +237,8 @@ def _sight_tones(signals: Signals, window: WindowRow, first_tone: int) -> None:
             on = tone.on_fraction if tone.on_fraction < 1.0 else 1.0
             note_followed(signals.frames, trail.freq_hz, on * trail.power, is_member)
     watch_power(signals.waiting, window.time_s, trails.hop_s, in_steady_lines)
+    for i in range(window.tone_count):
+        watch_line(signals.waiting, trails.rows[signals.tracks.rows[report.owners[i]].trail])
 
 
 @kernel
@@ -264,8 +267,6 @@ def follow(signals: Signals, window: WindowRow, re: Floats, im: Floats, hop: flo
         if track.trail and not track.announced:
             trail = trails.rows[track.trail]
             is_there = trail.time_s == window.time_s
-            if is_there:
-                watch_line(signals.waiting, trail)
             trail.lasting += ((is_there and trail.is_level) - trail.lasting) / tuning.LASTING_WINDOWS
             if is_due(report, track):
                 _consider(signals, track, False)
@@ -282,6 +283,7 @@ def follow(signals: Signals, window: WindowRow, re: Floats, im: Floats, hop: flo
 @kernel
 def take_judgement(signals: Signals) -> None:
     """The transmissions have been posted: publish them, and settle the lines that waited for that."""
+    hand_over_ends(signals.waiting)
     publish_wides(signals.wides)
     release_withheld(signals.waiting)
     for index in range(signals.tracks.count):
@@ -299,6 +301,8 @@ def end_track(signals: Signals, track: Track, stands: bool) -> None:
         withhold_track(signals.waiting, track)
     if track.announced:
         write_event(signals.report, track, True)
+    if signals.trails.rows[track.trail].entry != NONE:
+        withhold_end(signals.waiting, track)
     if signals.trails.rows[track.trail].entry != NONE:
         end_tone_signal(signals.trails, track)
     release(signals.trails, track)

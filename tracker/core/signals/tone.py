@@ -42,6 +42,7 @@ TRAIL = np.dtype(
         ("part_until_s", "f8"),  # its last within one
         ("rise", "f8"),  # of the whole band's power, as it began
         ("is_restless", "?"),  # its band, at its last sighting
+        ("restless_sightings", "i8"),  # since its onset
         ("is_adopted", "?"),  # by a family that ended while it waited
         # Over its signal's life.
         ("sightings", "i8"),

@@ -11,9 +11,10 @@ from tracker.core.signals import tuning
 from tracker.core.signals.ledger import NO_ID, NONE, TONE, Entries, open_entry, publish
 from tracker.core.signals.spectrogram import total
 from tracker.core.signals.tone import Trail, describe_tone_signal, judge_line
-from tracker.core.signals.wide import Wides, find_origin, is_heard_at
+from tracker.core.signals.wide import Wides, find_origin, is_heard_at, is_its_carrier
 from tracker.core.tracks.memory import Track
 from tracker.core.transmissions.frames import is_restless, power_between
+from tracker.core.transmissions.tuning import FRAME
 from tracker.results import columns
 
 _ENDED = np.dtype(
@@ -24,6 +25,7 @@ _ENDED = np.dtype(
         ("power", "f8"),
         ("has_track", "?"),
         ("has_signal", "?"),
+        ("entry", "i8"),  # in the ledger, of a tone signal whose start is out already
     ],
     align=True,
 )
@@ -90,18 +92,27 @@ def is_undecided(waiting: Waiting, trail: Trail, is_member: bool) -> bool:
     if trail.since_s < wides.decided_s:
         return False
     calm_for_s = trail.time_s - max(waiting.calm_s, trail.since_s)
-    if (trail.steady or is_member) and calm_for_s >= _settling_s(waiting):
+    if (trail.steady or is_member) and calm_for_s >= max(_settling_s(waiting), tuning.CALM_S):
         return False
-    return trail.is_restless or trail.rise > tuning.ONSET * trail.level
+    if not wides.frames.has_floor and waiting.calm_s >= trail.time_s:  # no band has been judged yet
+        return True
+    return trail.is_restless or trail.restless_sightings > 0 or trail.rise > tuning.ONSET * trail.level
 
 
 @kernel
 def watch_line(waiting: Waiting, trail: Trail) -> None:
-    """Take in the surroundings of an unannounced line that is in the latest window."""
-    wides = waiting.wides
-    if (trail.time_s - trail.since_s) * waiting.report.bin_hz <= 1.0:
+    """Take in the surroundings of a line that is in the latest window. Its own onset is restless too."""
+    frames, age_s = waiting.wides.frames, trail.time_s - trail.since_s
+    if trail.since_s < waiting.wides.decided_s:
+        return
+    if age_s * waiting.report.bin_hz <= 1.0:
         trail.rise = max(trail.rise, waiting.rise)
-    trail.is_restless = trail.since_s >= wides.decided_s and is_restless(wides.frames, trail.freq_hz)
+    has_moved = abs(trail.freq_hz - trail.mean_hz) * frames.sample_s * FRAME > 2.0  # ahead of the frames
+    trail.is_restless = is_restless(frames, trail.freq_hz) or (
+        has_moved and is_restless(frames, trail.mean_hz)
+    )
+    is_settled = age_s > 0.5 / waiting.report.bin_hz + tuning.RESTLESS_SAMPLES * frames.sample_s
+    trail.restless_sightings += trail.is_restless and is_settled
 
 
 @kernel
@@ -119,7 +130,7 @@ def place(wides: Wides, trail: Trail) -> int:
             trail.doubt = tuning.CLEAR_SIGHTINGS
         elif not trail.since_s <= trail.part_until_s < trail.time_s:
             break
-        trail.since_s, trail.rise = trail.time_s, 0.0
+        trail.since_s, trail.rise, trail.restless_sightings = trail.time_s, 0.0, 0
     return NONE
 
 
@@ -146,7 +157,7 @@ def withhold_track(waiting: Waiting, track: Track) -> None:
         trail.mean_hz,
         trail.level,
     )
-    ended.has_track, ended.has_signal = True, not trail.is_adopted
+    ended.has_track, ended.has_signal, ended.entry = True, not trail.is_adopted, NONE
     write_event(report, track, True)
     report.event_count -= 1
     copy_row(waiting.tracks[waiting.count], report.events[report.event_count])
@@ -169,9 +180,41 @@ def withhold_signal(waiting: Waiting) -> None:
             entry.freq_hz,
             entry.power,
         )
-        ended.has_track, ended.has_signal = False, True
+        ended.has_track, ended.has_signal, ended.entry = False, True, NONE
         copy_row(waiting.signals[waiting.count], entry)
         waiting.count += 1
+
+
+@kernel
+def withhold_end(waiting: Waiting, track: Track) -> None:
+    """Keep a tone signal open whose band turned restless: it may be the start of a wide signal."""
+    trails = waiting.wides.trails
+    trail = trails.rows[track.trail]
+    is_modulated = trail.start_s >= waiting.wides.decided_s and 3 * trail.restless_sightings > trail.sightings
+    if is_modulated and waiting.count < len(waiting.ended):
+        ended = waiting.ended[waiting.count]
+        ended.first_s, ended.last_s, ended.freq_hz, ended.power = (
+            trail.start_s,
+            trail.time_s,
+            trail.mean_hz,
+            trail.level,
+        )
+        describe_tone_signal(trails, track, trails.ledger.entries[trail.entry])
+        ended.has_track, ended.has_signal, ended.entry, trail.entry = False, False, trail.entry, NONE
+        waiting.count += 1
+
+
+@kernel
+def hand_over_ends(waiting: Waiting) -> None:
+    """Such a tone signal goes on as the wide one, if that has no id yet."""
+    wides = waiting.wides
+    for number in range(waiting.count):
+        ended = waiting.ended[number]
+        for index in range(len(wides.rows)):
+            wide = wides.rows[index]
+            is_free = ended.entry != NONE and wide.entry == NONE and not wide.is_done
+            if is_free and is_its_carrier(wides, wide, ended.first_s, ended.freq_hz, ended.power):
+                wide.entry, ended.entry = ended.entry, NONE
 
 
 @kernel
@@ -200,7 +243,11 @@ def release_withheld(waiting: Waiting) -> None:
     wides, kept = waiting.wides, 0
     for index in range(waiting.count):
         ended = waiting.ended[index]
-        if find_origin(wides, ended.first_s, ended.last_s, ended.freq_hz, ended.power) != NONE:
+        if ended.entry != NONE:
+            if ended.first_s < wides.decided_s:
+                publish(wides.ledger, ended.entry, True)
+                continue
+        elif find_origin(wides, ended.first_s, ended.last_s, ended.freq_hz, ended.power) != NONE:
             continue
         if ended.first_s < wides.decided_s:
             _publish_withheld(waiting, index)

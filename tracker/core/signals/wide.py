@@ -11,7 +11,7 @@ from tracker.core.report import Report, WindowRow
 from tracker.core.signals.ledger import NONE, WIDE, Entry, Ledger, list_in_window, open_entry, publish
 from tracker.core.signals.novelty import NOVEL, USUAL, Novelty, judge
 from tracker.core.signals.tone import Trails, end_tone_signal
-from tracker.core.signals.tuning import CLEAR_SIGHTINGS, LEAST_FRAMES, MOST_WIDES, ONSET_SAMPLES
+from tracker.core.signals.tuning import CALM_SAMPLES, CLEAR_SIGHTINGS, LEAST_FRAMES, MOST_WIDES, ONSET_SAMPLES
 from tracker.core.tracks.memory import Tracks
 from tracker.core.transmissions.finder import Transmission
 from tracker.core.transmissions.frames import Frames, power_between
@@ -118,19 +118,22 @@ def _describe(wides: Wides, wide: Wide, entry: Entry) -> None:
 
 
 @kernel
+def is_its_carrier(wides: Wides, wide: Wide, first_s: float, freq_hz: float, power: float) -> bool:
+    """Whether a line is one of a transmission's main ones. It may have led in, unmodulated."""
+    lead_s = _slack_s(wides) + CALM_SAMPLES * wides.frames.sample_s
+    is_with_it = wide.start_s - lead_s <= first_s <= wide.end_s and wide.low_hz <= freq_hz <= wide.high_hz
+    return is_with_it and wide.power < WEAKER * power < WEAKER * 2.0 * wide.top
+
+
+@kernel
 def _take_over_tones(wides: Wides, wide: Wide) -> None:
     """Tone signals that turn out to be its own lines end, but for the first, which goes on as the wide one."""
     trails, ledger = wides.trails, wides.ledger
     for number in range(wides.tracks.count):
         track = wides.tracks.rows[number]
         trail = trails.rows[track.trail]
-        if (
-            track.trail
-            and trail.entry != NONE
-            and wide.low_hz <= trail.mean_hz <= wide.high_hz
-            and WEAKER * trail.level > wide.power
-            and _began_in(wides, wide, trail.start_s, trail.time_s, trail.mean_hz, trail.level)
-        ):
+        is_signal = track.trail and trail.entry != NONE and trail.time_s >= wide.start_s
+        if is_signal and is_its_carrier(wides, wide, trail.start_s, trail.mean_hz, trail.level):
             if wide.entry == NONE:
                 wide.entry, trail.entry = trail.entry, NONE
             else:

@@ -19,9 +19,10 @@ _NARROW_BINS = 24
 _MOST_SNR = 1e15
 
 
-def stretch_samples(rate_hz: float) -> int:
+def stretch_samples(rate_hz: float, decimation: float = 1.0) -> int:
     """From one judgement to the next."""
-    return int(min(max(tuning.STRETCH_S * rate_hz, tuning.LEAST_STRETCH), tuning.MOST_STRETCH))
+    least = max(tuning.LEAST_STRETCH / max(decimation, 1.0), tuning.LEAST_NARROWED)
+    return int(min(max(tuning.STRETCH_S * rate_hz, least), tuning.MOST_STRETCH))
 
 
 @dataclass(slots=True, eq=False)
@@ -55,7 +56,8 @@ class Transmission:
         low, high = band_holding(self.energy, tuning.OCCUPIED)
         centre = self.energy @ np.arange(len(self.energy)) / total + 0.5
         low_hz, high_hz, freq_hz = (
-            frames.first_hz + max(point - 0.5 - FINE // 2, 0.0) / FINE * bin_hz for point in (low, high, centre)
+            frames.first_hz + max(point - 0.5 - FINE // 2, 0.0) / FINE * bin_hz
+            for point in (low, high, centre)
         )
         noise = self.noise[int(low / FINE) : int(high / FINE) + 1].mean() * (high - low) / FINE
         return {
@@ -95,10 +97,10 @@ class Finder:
         frames.step = math.inf
         frames.end_s, frames.has_floor, frames.is_due = math.nan, False, False
 
-    def prepare(self, start_s: float) -> None:
+    def prepare(self, start_s: float, decimation: float) -> None:
         """Make ready for a stream that begins at that time."""
         frames = self._frames
-        if (length := stretch_samples(1 / frames.sample_s)) != self._length:
+        if (length := stretch_samples(1 / frames.sample_s, decimation)) != self._length:
             self._length = length
             make_room(frames, round(length * (1 + 2 * tuning.PUT_OFF)) + 2 * self._window)
         self._plan(start_s + tuning.PUT_OFF * length * frames.sample_s)
@@ -173,8 +175,12 @@ class Finder:
     def _begin(self, stretch: Stretch, group: Group) -> None:
         frames, bins = self._frames, len(stretch.floor)
         has_onset = not self._is_first or group.first > tuning.TOGETHER
-        start_s = frames.times_s[group.first if has_onset else 0] - STEP * frames.sample_s * (1 - has_onset / 2)
-        self._open.append(Transmission(group, max(start_s, 0.0), has_onset, np.zeros(FINE * bins), np.zeros(bins)))
+        start_s = frames.times_s[group.first if has_onset else 0] - STEP * frames.sample_s * (
+            1 - has_onset / 2
+        )
+        self._open.append(
+            Transmission(group, max(start_s, 0.0), has_onset, np.zeros(FINE * bins), np.zeros(bins))
+        )
         self._add(stretch, self._open[-1])
 
     def _go_on(self, stretch: Stretch, transmission: Transmission) -> None:
@@ -205,10 +211,16 @@ class Finder:
         bins = slice(own[0], own[-1] + 1)
         if group.high - group.low < _NARROW_BINS:
             fine = np.maximum(fine_excess(stretch, first, stop, bins).sum(axis=0), 0.0)
-            fine = np.minimum(fine, tuning.DROP * (stop - first) * points[FINE * bins.start : FINE * bins.stop])
+            fine = np.minimum(
+                fine, tuning.DROP * (stop - first) * points[FINE * bins.start : FINE * bins.stop]
+            )
             if stop - first >= 3 * PER_LONG and not group.pulses and fine.any():
                 points[FINE * bins.start : FINE * bins.stop] = fine * (spectrum.sum() / fine.sum())
-        paused = max(round((frames.times_s[first] - transmission.end_s) / frame_s), 0) if transmission.frames else 0
+        paused = (
+            max(round((frames.times_s[first] - transmission.end_s) / frame_s), 0)
+            if transmission.frames
+            else 0
+        )
         transmission.frames += fresh + min(paused, tuning.KEYED_PAUSES[1])
         transmission.energy += fresh * points
         transmission.noise += fresh * stretch.floor
@@ -232,4 +244,10 @@ def _with_skirts(stretch: Stretch, group: Group, groups: list[Group]) -> np.ndar
     for side in slice(own[-1], None), slice(own[0], None, -1):
         falling = np.minimum(all_there[side], 2 * np.minimum.accumulate(envelope[side]))
         spectrum[side][1:] = falling[1:]
+    # Skirts are much alike on the two sides of the core, and a neighbour within one of them is not.
+    low, high = band_holding(spectrum, tuning.CORE)
+    places = np.arange(len(spectrum))
+    mirrored = np.interp(low + high - 1 - places, places, smoothed(spectrum))
+    is_skirt = (places + 1 < low) | (places > high)
+    spectrum[is_skirt] = np.minimum(spectrum, tuning.SAME_LEVEL * mirrored)[is_skirt]
     return spectrum

@@ -17,7 +17,8 @@ _LEAKAGE = np.minimum((np.pi * _DISTANCES * (_DISTANCES**2 - 1)) ** -2.0, 0.1) *
 class Floor:
     def __init__(self) -> None:
         self._quiet: deque[np.ndarray] = deque(maxlen=tuning.FLOOR_STRETCHES)
-        self._is_line = np.zeros(1, bool)
+        self._is_line, self._noise = np.zeros(1, bool), np.zeros(0)
+        """As of the last stretch."""
 
     def learn(self, stretch: Stretch, on_air: np.ndarray) -> bool:
         """Set the stretch's floor and gain, unless it is silent. `on_air` is the open transmissions' spectrum."""
@@ -26,7 +27,7 @@ class Floor:
             return False
         means = pooled(heard, min(tuning.PER_LONG // tuning.CELL, len(heard)))
         quiet = _quiet_power(means, int(len(means) > 3))
-        if len(means) >= 2 * _LOOKS or not self._quiet:
+        if len(means) >= tuning.LEAST_NARROWED // tuning.LONG_FRAME or not self._quiet:
             self._quiet.append(quiet)
         least = _quiet_power(np.array(self._quiet), 0)
         is_line = self._is_line = _steady_lines(stretch, quiet) & (self._is_line | (on_air < 0.1 * quiet))
@@ -34,7 +35,7 @@ class Floor:
         leakage = np.convolve(lines, _LEAKAGE, "same")
         smooth = _opened(stretch, least, 9)
         least = np.where(is_line | (leakage > smooth), smooth, least)
-        noise = _without_signals(stretch, least, means, on_air)
+        noise = self._noise = self._without_signals(stretch, least, means, on_air)
         top = np.minimum(noise, smooth).max() or quiet.max()
         least_floor = max(top / tuning.FLOOR_RANGE, stretch.rounding)
         stretch.floor = np.maximum(np.maximum(noise + leakage, lines), least_floor)
@@ -46,6 +47,34 @@ class Floor:
             quartile = ranked(levels, 0.25)
             stretch.gain = np.where(quartile > tuning.NOISE_QUARTILE, quartile / 0.62, 1.0)
         return bool(stretch.floor.min() > 0)
+
+    def _without_signals(
+        self, stretch: Stretch, quiet: np.ndarray, means: np.ndarray, on_air: np.ndarray
+    ) -> np.ndarray:
+        """Level the humps that are signals, the widest first. The others are a passband or a resonance."""
+        floor = quiet.copy()
+        for scale in tuning.HUMP_SCALES:
+            if floor.max() <= tuning.ON * floor.min():
+                break
+            ground = _opened(stretch, floor, int(scale * len(floor)) | 1)
+            is_high = floor > tuning.ON * ground
+            for low, high in runs(floor > tuning.HUMP_FOOT * ground) if is_high.any() else ():
+                if not is_high[low:high].any():
+                    continue
+                power = floor[low:high].sum()
+                was_floor = tuning.ON * self._noise[low:high].sum() > power
+                # If far more is on than the hump, the envelope is that of something on top of it.
+                most = power * (tuning.HUMP_FOOT if was_floor else tuning.QUIET_LOSS)
+                if (
+                    (not was_floor and 2 * on_air[low:high].sum() > power)
+                    or _stands_alone(stretch, quiet, low, high)
+                    or (
+                        ranked(means[:, low:high].sum(axis=1), 0.5) < most
+                        and has_constant_envelope(stretch.power[:, low:high])
+                    )
+                ):
+                    floor[low:high] = ground[low:high]
+        return floor
 
 
 def _quiet_power(means: np.ndarray, least_rank: int) -> np.ndarray:
@@ -70,31 +99,6 @@ def _opened(stretch: Stretch, spectrum: np.ndarray, bins: int) -> np.ndarray:
     mode = "reflect" if stretch.real else "wrap"
     opened: np.ndarray = maximum_filter1d(minimum_filter1d(spectrum, bins, mode=mode), bins, mode=mode)
     return opened
-
-
-def _without_signals(stretch: Stretch, quiet: np.ndarray, means: np.ndarray, on_air: np.ndarray) -> np.ndarray:
-    """Level the humps that are signals, the widest first. The others are a passband or a resonance."""
-    floor = quiet.copy()
-    for scale in tuning.HUMP_SCALES:
-        if floor.max() < tuning.ON * floor.min():
-            break
-        ground = _opened(stretch, floor, int(scale * len(floor)) | 1)
-        is_high = floor > tuning.ON * ground
-        for low, high in runs(floor > tuning.HUMP_FOOT * ground) if is_high.any() else ():
-            if not is_high[low:high].any():
-                continue
-            power = tuning.QUIET_LOSS * floor[low:high].sum()
-            is_known = power > on_air[low:high].sum() > floor[low:high].sum() / 2
-            if (
-                is_known
-                or _stands_alone(stretch, quiet, low, high)
-                or (
-                    power > ranked(means[:, low:high].sum(axis=1), 0.5)
-                    and has_constant_envelope(stretch.power[:, low:high])
-                )
-            ):
-                floor[low:high] = ground[low:high]
-    return floor
 
 
 def _stands_alone(stretch: Stretch, quiet: np.ndarray, low: int, high: int) -> bool:

@@ -255,7 +255,10 @@ def power_between(frames: Frames, low_hz: float, high_hz: float, count: int) -> 
 @kernel
 def is_restless(frames: Frames, freq_hz: float) -> bool:
     """Whether the latest frames hold more there than the floor, and it is no steady line."""
-    middle, count = bin_at(frames, freq_hz), min(frames.count, PER_LONG // 2)
+    middle, count = (
+        bin_at(frames, freq_hz),
+        min(frames.count, max(frames.count - frames.counted, PER_LONG // 2)),
+    )
     for b in range(max(middle - 2, 0), min(middle + 3, len(frames.floor))):
         mean = square = 0.0
         for t in range(frames.count - count, frames.count):

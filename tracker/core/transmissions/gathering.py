@@ -37,8 +37,6 @@ class Group:
         self.energy = patch.energy
         self.earlier = self.by_products = self.earlier_by_products = np.zeros(len(patch.energy))
         """Mean powers. The earlier ones are of the last stretch."""
-        self.is_known = False
-        """Whether it has a row."""
         self._update()
 
     @property
@@ -133,7 +131,7 @@ def _claim(stretch: Stretch, group: Group, other: Group) -> Claim | None:
     shadow = np.maximum(group.earlier, group.earlier_by_products)[other.bins].sum()
     if other.power < SAME_LEVEL * shadow or _switch_together(stretch, group, other, is_weak):
         return claim
-    if group.power > tuning.FAINT * other.power and _is_splatter(stretch, group, other):
+    if group.top > tuning.FAINT * other.power and _is_splatter(stretch, group, other):
         return Claim.BY_PRODUCT
     correlation = _correlation(stretch, group, other)
     return claim if correlation < 0 or (correlation > 0 and is_weak) else None
@@ -179,7 +177,10 @@ def _correlation(stretch: Stretch, group: Group, other: Group) -> float:
     is_during = 2 * (stop - first) > other.stop - other.first
     if not is_during:
         reach = 8 * tuning.PER_LONG
-        first, stop = max(first - reach, min(group.first, other.first), 0), min(stop + reach, max(group.stop, other.stop))
+        first, stop = (
+            max(first - reach, min(group.first, other.first), 0),
+            min(stop + reach, max(group.stop, other.stop)),
+        )
     frames = stretch.power[first + 2 : max(min(stop - 2, first + 1024), 0) : 2]
     if len(frames) < 3 * _JUNCTIONS:
         return 0.0

@@ -119,7 +119,10 @@ def _measure(stretch: Stretch, first_cell: int, stop_cell: int, bins: slice) -> 
         return None
     start, end = band_holding(excess, tuning.CORE)
     core = slice(int(start), int(end) + 1)
-    first, stop = CELL * first_cell, CELL * stop_cell if stop_cell < len(stretch.cells) else len(stretch.power)
+    first, stop = (
+        CELL * first_cell,
+        CELL * stop_cell if stop_cell < len(stretch.cells) else len(stretch.power),
+    )
     series = stretch.power[first:stop, bins][:, core].sum(axis=1)
     noise, top = floor[core].sum(), float(series.max())
     typical = total / len(cells)

@@ -82,12 +82,17 @@ def band_holding(spectrum: np.ndarray, share: float) -> tuple[float, float]:
 
 
 def has_constant_envelope(band: np.ndarray) -> bool:
-    """Whether power moves between the bins of these frames, and their sum stays. Medians pass over switching."""
+    """Whether power moves between the bins of these frames while their sum stays, switching apart."""
     band = band[:: 2 * (1 + len(band) // 256)]
-    if len(band) < 4:
+    sums = band.sum(axis=1)
+    both = sums[1:] + sums[:-1] + 1e-300
+    of_sum = ((sums[1:] - sums[:-1]) / both) ** 2
+    stays = of_sum < 0.25
+    if (count := np.count_nonzero(stays)) < max(3, 0.7 * len(stays)):
         return False
-    changes = band[1:] - band[:-1]
-    of_bins = ranked(np.einsum("tb,tb->t", changes, changes), 0.7)
-    of_sum = ranked(changes.sum(axis=1) ** 2, 0.7)
-    limit = CONSTANT * len(band) / (len(band) + CONSTANT_FRAMES)
-    return bool(of_sum < limit * of_bins and of_bins > LIVELY * np.vdot(band, band) / len(band))
+    changes, shares = (band[1:] - band[:-1])[stays], band[1:][stays]
+    changes /= both[stays, None]
+    shares /= both[stays, None]
+    of_bins = np.vdot(changes, changes)
+    limit = CONSTANT * count / (count + CONSTANT_FRAMES)
+    return bool(of_sum[stays].sum() < limit * of_bins and of_bins > LIVELY * np.vdot(shares, shares))

@@ -11,6 +11,8 @@ CELL = 4
 
 LEAST_STRETCH, MOST_STRETCH, STRETCH_S = 3 << 14, 1 << 18, 0.75
 """Samples from one judgement to the next: that time's worth, within those limits."""
+LEAST_NARROWED = 1 << 14
+"""Of a band that has been decimated, whose samples each stand for several."""
 PUT_OFF = 1 / 4
 """What starts in this last share of a stretch waits for the next. So no row is out later than 61,440 samples,
 or 0.94 s, after its start."""
@@ -72,6 +74,8 @@ LINKED = 0.25
 
 # The verdict
 
+LEAST_SNR, NARROW_SNR, NARROW_BINS = 1.0, 3.5, 6
+"""In its core. One narrower than so many bins needs more, or a receiver's unsteady spurs would pass."""
 LEAST_FRAMES = 7
 """A click touches two or three."""
 CONSTANT, CONSTANT_FRAMES = 0.85, 12
@@ -81,11 +85,15 @@ LIVELY = 0.02
 """Its bins change by more than this share of their power, squared, unlike those of steady lines."""
 LEAST_WIDTH = 1.25
 """For CORE of a transmission's power: 10 long points. FT8 at 12 kS/s, which a track follows, has 8."""
-CONTINUUM, SIDEBANDS = 0.3, 0.12
+CONTINUUM, SIDEBANDS = 0.3, 0.2
 """Between its lines, a transmission has over the first share of its power beside the strongest line, and over
 the second of all."""
-FOLLOWED = 0.7
-"""A band is lines if tracks and families account for this share of its power."""
+FOLLOWED, MOSTLY_BETWEEN = 0.7, 0.5
+"""A band is lines if tracks and families account for the first share of its power, and under the second lies
+between its lines."""
+MIRRORED, MIRRORED_SIDEBANDS = 0.8, 0.1
+"""Lines are one carrier's if their sizes correlate so well with their mirror image, and those beside the two
+strongest hold that share of the power."""
 HOPPING, HOPPING_SHARE = 0.6, 0.04
 """But not if the centre of a constant power moves in a cell by more than so many bins, and that share of its
 width, as keying does. Vibrato moves it by 0.3, and a crowd by a hundredth."""

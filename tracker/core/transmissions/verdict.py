@@ -21,9 +21,13 @@ def is_transmission(stretch: Stretch, group: Group) -> bool:
     low, high = band_holding(spectrum, tuning.OCCUPIED)
     bins = slice(max(int(low) - 1, 0), int(high) + 2)
     band = stretch.power[first:stop, bins]
+    core = slice(int(group.low), int(group.high) + 1)
+    least_snr = tuning.NARROW_SNR if group.high - group.low < tuning.NARROW_BINS else tuning.LEAST_SNR
+    if (group.top if group.pulses else group.power) < least_snr * stretch.floor[core].sum():
+        return False
     if stretch.was_real and group.low - 0.5 - stretch.zero_bin < tuning.BASEBAND:
         return False
-    is_constant = has_constant_envelope(band)
+    is_constant = has_constant_envelope(band[1:-1])
     if stretch.was_real and _is_sound(stretch, group, band, is_constant):
         return False
     if len(group.pulses) >= tuning.LEAST_PULSES:
@@ -33,24 +37,48 @@ def is_transmission(stretch: Stretch, group: Group) -> bool:
     fine = fine_excess(stretch, first, stop, bins)
     if _is_narrow(stretch, spectrum, fine, bins):
         return False
+    has_onset = first > tuning.TOGETHER or group.earlier.any()
     between, strongest = _shares(band, fine)
     is_continuous = between > max(tuning.CONTINUUM * (1 - strongest), tuning.SIDEBANDS)
-    is_crowd = _is_crowd(stretch, group, bins)
+    if not is_continuous and has_onset and (is_constant or len(fine) < 3) and _is_mirrored(fine):
+        return True
+    centres = _centres(band)
+    is_moving = ranked(centres, 0.95) - ranked(centres, 0.05) > tuning.LEAST_WIDTH
+    # A comb too dense for a long frame looks continuous, but has no onset.
+    may_be_lines = between < tuning.MOSTLY_BETWEEN or not has_onset
+    is_followed = may_be_lines and _is_followed(stretch, group, bins, is_moving)
     if not is_constant:
-        return is_continuous and not (is_crowd or _is_like_noise(stretch, first, stop))
-    moves, width = _moves(band), max(group.high - group.low - 2, 1.0)  # less what the taper adds
+        return is_continuous and not (is_followed or _is_like_noise(stretch, first, stop))
+    moves, width = np.diff(centres), max(group.high - group.low - 2, 1.0)  # less what the taper adds
     path, drift = abs(moves).sum(), abs(moves.sum())
-    goes_to_and_fro = path - drift > tuning.CROSSINGS * width
+    goes_to_and_fro = is_moving and path - drift > tuning.CROSSINGS * width
     if goes_to_and_fro and path / len(moves) > max(tuning.HOPPING, tuning.HOPPING_SHARE * width):
         return True
-    if is_crowd or drift > max(path, width) / 2:
+    if is_followed or drift > max(path, width) / 2:
         return False
-    return is_continuous or (goes_to_and_fro and strongest > 0.5)
+    return bool(is_continuous or (goes_to_and_fro and strongest > 0.5))
+
+
+def _is_mirrored(fine: np.ndarray) -> bool:
+    """Whether it has sidebands on both sides alike, beside its two strongest lines, as an idle pattern has."""
+    if not len(fine):
+        return False
+    points = np.maximum(fine.sum(axis=0), 0.0)
+    total = points.sum()
+    for _ in range(2):
+        peak = int(points.argmax())
+        points[max(peak - 3, 0) : peak + 4] = 0.0
+    if (rest := points.sum()) < tuning.MIRRORED_SIDEBANDS * total:
+        return False
+    sizes = np.fft.rfft(np.sqrt(points), 2 * len(points))
+    return bool(np.fft.irfft(sizes * sizes).max() > tuning.MIRRORED * rest)
 
 
 def _is_sound(stretch: Stretch, group: Group, band: np.ndarray, is_constant: bool) -> bool:
     """Whether it is more likely part of a sound or a vibration, which real samples may hold."""
-    lowest = stretch.cells[:, : max(round(stretch.zero_bin) + tuning.SOUND_BINS, 0)].sum() / len(stretch.cells)
+    lowest = stretch.cells[:, : max(round(stretch.zero_bin) + tuning.SOUND_BINS, 0)].sum() / len(
+        stretch.cells
+    )
     if lowest > group.power * (tuning.SOUND_RANGE if is_constant else 1.0):
         return True
     levels = pooled(band[1 : 64 * CELL + 1], min(max(len(band) // 8, 1), 4 * CELL)).sum(axis=1)
@@ -59,13 +87,15 @@ def _is_sound(stretch: Stretch, group: Group, band: np.ndarray, is_constant: boo
     return bool(ranked(levels, 0.85) > tuning.SOUND_SWELL * ranked(levels, 0.15))
 
 
-def _is_crowd(stretch: Stretch, group: Group, bins: slice) -> bool:
-    """Whether it is mostly a family's members, or several lines at once that tracks follow."""
+def _is_followed(stretch: Stretch, group: Group, bins: slice, is_moving: bool) -> bool:
+    """Whether it is a family, or lines that tracks follow. One line will not do if it sweeps or has sidebands."""
     first, stop = group.span
     rows, energy = slice(first // PER_LONG, (stop - 1) // PER_LONG + 1), group.energy.sum()
     followed = stretch.followed[rows, bins]
     if (total := followed.sum()) < tuning.FOLLOWED * energy:
         return False
+    if total > (1 - tuning.MIRRORED_SIDEBANDS) * energy and not is_moving:
+        return True
     strongest = (followed[:, 1:] + followed[:, :-1]).max(axis=1).sum()
     is_several = total - strongest > tuning.FOLLOWED * max(energy - strongest, tuning.SIDEBANDS * energy)
     return bool(is_several or stretch.in_families[rows, bins].sum() > tuning.FOLLOWED * energy)
@@ -74,7 +104,9 @@ def _is_crowd(stretch: Stretch, group: Group, bins: slice) -> bool:
 def fine_excess(stretch: Stretch, first: int, stop: int, bins: slice) -> np.ndarray:
     """The long frames that lie within those short ones but for their tapered ends, less the floor."""
     rows = stretch.fine[max(first + PER_LONG - 4, 0) // PER_LONG : (stop + 3) // PER_LONG]
-    excess: np.ndarray = rows[:, FINE * bins.start : FINE * bins.stop] - stretch.floor[bins].repeat(FINE) / FINE
+    excess: np.ndarray = (
+        rows[:, FINE * bins.start : FINE * bins.stop] - stretch.floor[bins].repeat(FINE) / FINE
+    )
     return excess
 
 
@@ -90,10 +122,11 @@ def _is_narrow(stretch: Stretch, spectrum: np.ndarray, fine: np.ndarray, bins: s
     return high - low < tuning.LEAST_WIDTH * FINE or not points.any()
 
 
-def _moves(band: np.ndarray) -> np.ndarray:
-    """Of the centre of power from cell to cell, in bins. Where there are few cells, from frame to frame."""
+def _centres(band: np.ndarray) -> np.ndarray:
+    """Of the power in each cell, in bins. Where there are few cells, in each frame."""
     cells = pooled(band, CELL) if len(band) >= 16 * CELL else band
-    return np.diff(cells @ np.arange(band.shape[1]) / np.maximum(cells.sum(axis=1), 1e-300))
+    centres: np.ndarray = cells @ np.arange(band.shape[1]) / np.maximum(cells.sum(axis=1), 1e-300)
+    return centres
 
 
 def _shares(band: np.ndarray, fine: np.ndarray) -> tuple[float, float]:
