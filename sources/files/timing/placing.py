@@ -12,7 +12,7 @@ MAX_FILLED = 64
 """Up to so many lost rows in a row become NaN, so that windows go on across them. More are a gap."""
 _CONTEXT = 2 * NEIGHBOURS
 _CHECKED_STAMPS = 512
-_MAX_HELD = 1 << 18
+MAX_HELD = 1 << 18
 
 
 class Placer:
@@ -31,8 +31,7 @@ class Placer:
         self.held = held = chunk.after(self.held)
         first, end = self._first_held, self._first_held + held.times.size
         rows, stamps = self._with_context(chunk.times, end - chunk.times.size)
-        bunched = rows.size - self._rows.size < chunk.times.size
-        if bunched and end > self._checked and not self._grid.rough:
+        if end > self._checked and not self._grid.rough:
             check_for_finer_steps(held.times, np.inf)
         after, lost = self._grid.breaks(rows, stamps)
         unchecked = int(np.searchsorted(rows, self._checked))
@@ -40,7 +39,7 @@ class Placer:
             self._grid.check(rows, stamps, after, leeway=10 * self._grid.precision)
             self._checked, unchecked = end, rows.size
 
-        if not last and held.times.size < _MAX_HELD:
+        if not last and held.times.size < MAX_HELD:
             recent = rows[-_CONTEXT:][self._grid.odd_steps(rows[-_CONTEXT:], stamps[-_CONTEXT:])]
             end = int(recent[recent >= first].min(initial=end))
         due = (rows[after] >= first) & (rows[after] < end)

@@ -11,6 +11,9 @@ import numpy as np
 from sources.files.timing.stretch import Rows, Stretch
 from sources.files.timing.time_axis import CERTAIN
 
+_MAX_SKEW = 16
+"""In samples. A channel that starts further from another is a recording of its own."""
+
 
 class Segment(NamedTuple):
     row: int
@@ -27,6 +30,11 @@ class Segment(NamedTuple):
         return self.start_ns if self.start_ns > 365 * 86_400 * 10**9 else None
 
 
+def rate_of(interval_s: float) -> float:
+    """Without the last digits that a division gets wrong."""
+    return float(f"{1 / interval_s:.12g}")
+
+
 def rounding(number: str) -> float:
     """The share by which it may be off: half of its last digit."""
     return 0.5 / int("".join(map(str, Decimal(number).as_tuple().digits)))
@@ -34,7 +42,7 @@ def rounding(number: str) -> float:
 
 def rounded_rate(interval: str, unit_s: float) -> tuple[float, float]:
     """And its margin. If just one whole rate rounds so, as 1024 Hz does to 0.000977, that is meant."""
-    rate_hz, margin = float(f"{1 / (float(interval) * unit_s):.12g}"), rounding(interval)
+    rate_hz, margin = rate_of(float(interval) * unit_s), rounding(interval)
     low, high = math.ceil(rate_hz / (1 + margin) - 1e-6), math.floor(rate_hz / (1 - margin) + 1e-6)
     if low == high:
         return float(low), 0.0
@@ -58,6 +66,14 @@ def breaks(stated: Sequence[Segment]) -> list[Segment]:
         if lost or segment.rate_hz != kept[-1].rate_hz:
             kept.append(segment._replace(lost=lost, start_ns=segment.start_ns if move_s else 0))
     return kept
+
+
+def skew_s(own_s: np.ndarray, common_s: np.ndarray, step_s: float | None = None) -> float | None:
+    """How much later one's times are than the common ones. None if that is long, or changes."""
+    lags_s, step_s = own_s - common_s, step_s or abs(np.nanmedian(np.diff(common_s)))
+    lags_s = lags_s[np.isfinite(lags_s)]
+    steady = lags_s.size and np.abs(lags_s).max() <= _MAX_SKEW * step_s and lags_s.std() <= 0.1 * step_s
+    return float(lags_s.mean()) if steady else None
 
 
 def stretches(segments: Sequence[Segment], chunks: Iterable[Rows]) -> Iterator[Stretch]:
