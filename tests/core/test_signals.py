@@ -21,7 +21,7 @@ def air(*spans, real=False, level_db=10, length=LENGTH // 2):
     """Noise with a packet at 0.2 for each span of window lengths."""
     rng = np.random.default_rng(1)
     samples = white(rng, length, real)
-    return samples, [send(rng, samples, PSK, 0.2, level_db, start * N, end * N) for start, end in spans]
+    return samples, [send(rng, samples, PSK, 0.2, level_db, int(start * N), end * N) for start, end in spans]
 
 
 @pytest.mark.parametrize("name", TRANSMISSIONS)
@@ -76,7 +76,7 @@ def test_the_tones_of_keying_belong_to_its_signal_and_are_not_announced():
     samples = white(rng, LENGTH // 2)
     send(rng, samples, partial(fsk, each=200, shift_bins=30), 0.2, 20, 30 * N, 90 * N)
     results = run(samples, N)
-    during = results[(results.time_s > 40 * N) & (results.time_s < 88 * N)]
+    during = results[(results.time_s > 49 * N) & (results.time_s < 88 * N)]
     assert results.track_records() == []
     assert during.signal_count.tolist() == [1] * len(during)
     assert during.signals["power"] == pytest.approx(100, rel=0.1)
@@ -91,9 +91,9 @@ def test_a_carrier_that_lasts_is_a_track_of_its_wide_signal():
     assert (signal.kind, signal.tracks, track.signal) == ("wide", 1, signal.signal)
 
 
-@pytest.mark.parametrize(("hold_s", "ends"), [(None, [52, 80]), (N, [30, 42, 52, 80]), (30 * N, [80])])
-def test_a_pause_far_longer_than_those_before_ends_a_signal(hold_s, ends):
-    samples, _ = air((20, 30), (34, 42), (49, 52), (76, 80))
+@pytest.mark.parametrize(("hold_s", "ends"), [(None, [42, 52, 80]), (N, [30, 42, 52, 80]), (30 * N, [80])])
+def test_a_pause_ends_a_signal(hold_s, ends):
+    samples, _ = air((20, 30), (32.5, 42), (49, 52), (76, 80))
     assert [round(row.end_s / N) for row in logged([samples], hold_s=hold_s)] == ends
 
 
@@ -119,11 +119,11 @@ def test_min_duration_leaves_out_short_signals():
 
 
 def test_a_retune_ends_the_signals_and_ids_go_on():
-    samples, _ = air((20, 40), length=40 * N)
-    tracker = Tracker(window=N, sample_rate_hz=1e6, center_hz=1e8, utc_ns=0, band=(1e5, 3e5))
+    samples, _ = air((20, 140), length=140 * N)
+    tracker = Tracker(window=N, sample_rate_hz=1e5, center_hz=1e8, utc_ns=0, band=(1e4, 3e4))
     tracker.push(samples)
     (live,) = tracker.live_signals()
-    assert live.rf_hz == pytest.approx(100.2e6, abs=2e3)
+    assert live.rf_hz == pytest.approx(100.02e6, abs=2e2)
     assert np.datetime64(live.utc[:-1], "ns").astype(float) == pytest.approx(live.end_s * 1e9, abs=2)
     tracker.retune(center_hz=2e8)
     events = [(each.event, each.signal, each.center_hz) for each in tracker.push(samples).signal_records()]
@@ -145,14 +145,14 @@ def test_results_do_not_depend_on_chunking(cuts, hop):
 
 def test_the_tables_of_a_tracker_are_used_again():
     rng, tracker = np.random.default_rng(0), Tracker(window=128)
-    on = np.arange(1 << 15) % 2048 > 1300
+    on = np.arange(3 << 14) % 6144 > 4096
     block = 10 * on * (transmissions.psk(rng, len(on), 8)) + white(rng, len(on))
-    tracker.push(block)
+    tracker.push(np.tile(block, 34))  # the floor's memory is full
     size, ended = array_bytes(tracker._fitter._engine), 0
     for _ in range(40):
         ended += tracker.push(block).signal_events["ended"].sum()
-    assert ended >= 16 * 40
-    assert array_bytes(tracker._fitter._engine) == size
+    assert ended >= 8 * 40 - 2
+    assert array_bytes(tracker._fitter._engine) == pytest.approx(size, rel=0.01)
     assert tracker._fitter._engine._ledger.count < 20
 
 

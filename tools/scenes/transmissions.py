@@ -59,6 +59,12 @@ def ook(rng: Generator, length: int, each: int) -> np.ndarray:
     return np.sqrt(2) * (symbols(rng, length, 2 * each, (0, 1)) == np.arange(length) // each % 2) + 0j
 
 
+def pulse_packet(rng: Generator, bits: int, pulse: int, gaps: Sequence[int]) -> np.ndarray:
+    """The keying of a remote sensor: like pulses, with the data in the gaps between them."""
+    parts = [np.r_[np.ones(pulse), np.zeros(gap)] for gap in rng.choice(gaps, bits)]
+    return np.concatenate([*parts, np.ones(pulse)])
+
+
 def fm(rng: Generator, length: int, deviation_bins: float) -> np.ndarray:
     sound = signal.resample_poly(signal.lfilter([1], [1, -0.9], rng.normal(size=length // 80 + 1)), 80, 1)
     return swept(sound[:length] / sound.std() * deviation_bins / N)

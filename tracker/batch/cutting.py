@@ -46,8 +46,8 @@ def cut(outline: Sequence[Block], settings: Settings, channels: int, samples: in
         stretch = bisect_right(firsts, number) - 1
         return stretches[stretch][0] + (number - firsts[stretch]) * hop
 
-    judged = stretch_samples(settings.sample_rate_hz or 1.0)
-    lead_in = max(_LEAD_IN_LENGTHS * -(-window // hop), _LEAD_IN_STRETCHES * judged // min(hop, window))
+    judged = _LEAD_IN_STRETCHES * stretch_samples(settings.sample_rate_hz or 1.0) // min(hop, window)
+    lead_in = max(_LEAD_IN_LENGTHS * -(-window // hop), min(judged, _MOST_WINDOWS // _SEGMENT_PER_LEAD_IN))
     lead_in += int(
         min(
             (settings.min_duration_s + (settings.hold_s or 0.0)) * (settings.sample_rate_hz or 1.0) / hop,

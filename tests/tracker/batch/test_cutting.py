@@ -70,7 +70,8 @@ def test_segments_give_the_windows_of_one_run(stretches, hop, size):
 @pytest.mark.parametrize("window", [16, 1024, 65536])
 def test_by_default_the_lead_in_costs_little(window):
     filled = Settings(window=window).for_stream()
-    segments = cut([Block(np.empty((0, 10**5 * window)), 0)], filled, 1, None)
+    length = 10**5 * max(window, 256)
+    segments = cut([Block(np.empty((0, length)), 0)], filled, 1, None)
     assert len(segments) > 8
-    assert sum(each.stop - each.read_from for each in segments) < 1.04 * 10**5 * window
+    assert sum(each.stop - each.read_from for each in segments) < 1.04 * length
     assert cut([Block(np.empty((0, 100 * window)), 0)], filled, 1, None) == [Segment()]

@@ -46,9 +46,10 @@ from tracker.core.signals.waiting import (
     withhold_signal,
     withhold_track,
 )
-from tracker.core.signals.wide import ROW, Wides, list_wides, publish_wides
+from tracker.core.signals.wide import ROW, Wides, end_wides, list_wides, start_wides
 from tracker.core.tracks.memory import Track, Tracks
 from tracker.core.transmissions.frames import Frames, new_frames, note_followed
+from tracker.core.transmissions.tuning import WEAKER
 from tracker.results.columns import SATURATED
 
 _BUFFER_ROWS = 256
@@ -118,11 +119,11 @@ def _announce(signals: Signals, track: Track) -> None:
 
 @kernel
 def _consider_part(signals: Signals, track: Track, index: int) -> None:
-    """A line that lasts within a wide signal is a track of it: a carrier or a pilot. Beside it, it is not."""
+    """A line that lasts within a wide signal is a track of it: a carrier, a pilot or a by-product."""
     trail, wide = signals.trails.rows[track.trail], signals.wides.rows[index]
     if trail.lasting < tuning.LASTING or wide.entry == NONE:
         return
-    if wide.has_onset or wide.low_hz <= trail.freq_hz <= wide.high_hz:
+    if wide.low_hz <= trail.freq_hz <= wide.high_hz or (wide.has_onset and WEAKER * trail.level < wide.top):
         track.signal = signals.ledger.entries[wide.entry].signal
         signals.ledger.entries[wide.entry].tracks += 1
     else:
@@ -232,10 +233,10 @@ def _sight_tones(signals: Signals, window: WindowRow, first_tone: int) -> None:
         trail = trails.rows[track.trail]
         is_member = tone.harmonic > 0 and signals.harmonics.families.rows[track.family].settled
         has_lasted = track.on_for > max(tuning.CALM_LENGTHS, tuning.LASTING * track.age)
-        in_steady_lines += trail.power if is_member or trail.steady else 0.0
+        power = trail.power * (tone.on_fraction if tone.on_fraction < 1.0 else 1.0)
+        in_steady_lines += power if is_member or trail.steady else 0.0
         if resolves and (is_member or trail.steady or has_lasted or not signals.windows):
-            on = tone.on_fraction if tone.on_fraction < 1.0 else 1.0
-            note_followed(signals.frames, trail.freq_hz, on * trail.power, is_member)
+            note_followed(signals.frames, trail.freq_hz, power, is_member)
     watch_power(signals.waiting, window.time_s, trails.hop_s, in_steady_lines)
     for i in range(window.tone_count):
         watch_line(signals.waiting, trails.rows[signals.tracks.rows[report.owners[i]].trail])
@@ -284,12 +285,15 @@ def follow(signals: Signals, window: WindowRow, re: Floats, im: Floats, hop: flo
 def take_judgement(signals: Signals) -> None:
     """The transmissions have been posted: publish them, and settle the lines that waited for that."""
     hand_over_ends(signals.waiting)
-    publish_wides(signals.wides)
+    start_wides(signals.wides)
     release_withheld(signals.waiting)
     for index in range(signals.tracks.count):
         track = signals.tracks.rows[index]
         if track.trail and signals.trails.rows[track.trail].entry == NONE:
-            place(signals.wides, signals.trails.rows[track.trail])
+            row = place(signals.wides, signals.trails.rows[track.trail])
+            if row != NONE and not track.announced and is_due(signals.report, track):
+                _consider_part(signals, track, row)
+    end_wides(signals.wides)
 
 
 @kernel

@@ -35,6 +35,7 @@ TRAIL = np.dtype(
         ("drift_hz_per_s", "f8"),
         ("power", "f8"),
         ("level", "f8"),  # of late, so that one odd window counts for little
+        ("mean_power", "f8"),  # that, or less if it has been on for only a part of its windows
         ("grown", "i8"),  # sightings in a row
         ("restarted", "?"),  # its signal began later than its track
         # Whether it may be part of a transmission.
@@ -145,6 +146,7 @@ def sight(trails: Trails, track: Track, tone: ToneRow) -> None:
     )
     step = min(power, LEVEL_STEP * trail.level) - trail.level
     trail.level = trail.level + LEVEL_PACE * step if trail.sightings > LEVEL_SIGHTINGS else power
+    trail.mean_power = min(trail.level, trail.energy / (trail.sightings * trails.hop_s))
 
 
 @kernel

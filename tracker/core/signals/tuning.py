@@ -29,10 +29,10 @@ The carrier of on-off keying has half."""
 CALM_SHARE, CALM_LENGTHS, CALM_SAMPLES = 0.75, 4.0, 8192
 """A line waits no longer once steady ones have held that share of the power for both of those times. A
 packet's preamble is shorter."""
-CALM_S = 0.25
-"""And for this long, which only a slow stream's judgements leave it to wait."""
-RESTLESS_SAMPLES = 1280
-"""For so long a line's onset is among the frames that show whether its band is restless."""
+CALM_S = 1.3
+"""And for this long, since an idle pattern is steady too. From 48 kS/s up, the judgement comes first."""
+RECENT_FRAMES, SETTLED_FRAMES = 8, 3
+"""Short frames that show whether a line's band is restless, and the fewest that do."""
 RESOLVING_WINDOW = 512
 """A shorter window takes a narrow transmission for one line."""
 LASTING, LASTING_WINDOWS = 0.85, 16

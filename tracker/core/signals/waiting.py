@@ -14,7 +14,7 @@ from tracker.core.signals.tone import Trail, describe_tone_signal, judge_line
 from tracker.core.signals.wide import Wides, find_origin, is_heard_at, is_its_carrier
 from tracker.core.tracks.memory import Track
 from tracker.core.transmissions.frames import is_restless, power_between
-from tracker.core.transmissions.tuning import FRAME
+from tracker.core.transmissions.tuning import FRAME, STEP
 from tracker.results import columns
 
 _ENDED = np.dtype(
@@ -101,18 +101,21 @@ def is_undecided(waiting: Waiting, trail: Trail, is_member: bool) -> bool:
 
 @kernel
 def watch_line(waiting: Waiting, trail: Trail) -> None:
-    """Take in the surroundings of a line that is in the latest window. Its own onset is restless too."""
+    """Take in the surroundings of a line that is in the latest window."""
     frames, age_s = waiting.wides.frames, trail.time_s - trail.since_s
     if trail.since_s < waiting.wides.decided_s:
         return
-    if age_s * waiting.report.bin_hz <= 1.0:
+    lengths = age_s * waiting.report.bin_hz
+    if lengths <= 1.0:
         trail.rise = max(trail.rise, waiting.rise)
+    # Its own onset is restless too, so only the frames that follow its first window count against it.
+    later = int(age_s / (STEP * frames.sample_s) + 0.5) - 1
+    is_settled, count = later >= tuning.SETTLED_FRAMES, max(frames.count - frames.counted, tuning.RECENT_FRAMES)
+    count = min(count, later) if is_settled else count
     has_moved = abs(trail.freq_hz - trail.mean_hz) * frames.sample_s * FRAME > 2.0  # ahead of the frames
-    trail.is_restless = is_restless(frames, trail.freq_hz) or (
-        has_moved and is_restless(frames, trail.mean_hz)
-    )
-    is_settled = age_s > 0.5 / waiting.report.bin_hz + tuning.RESTLESS_SAMPLES * frames.sample_s
-    trail.restless_sightings += trail.is_restless and is_settled
+    now = is_restless(frames, trail.freq_hz, count) or (has_moved and is_restless(frames, trail.mean_hz, count))
+    trail.is_restless = now or (trail.is_restless and lengths < tuning.ONSET_LENGTHS)
+    trail.restless_sightings += now and is_settled
 
 
 @kernel
@@ -122,7 +125,7 @@ def place(wides: Wides, trail: Trail) -> int:
     A line that outlasts one starts afresh, so the same track may serve packet after packet.
     """
     for _ in range(2):
-        index = find_origin(wides, trail.since_s, trail.time_s, trail.freq_hz, trail.level)
+        index = find_origin(wides, trail.since_s, trail.time_s, trail.freq_hz, trail.mean_power)
         if index != NONE and is_heard_at(wides, index, trail.time_s):
             trail.doubt, trail.part_until_s = tuning.CLEAR_SIGHTINGS, trail.time_s
             return index
@@ -155,7 +158,7 @@ def withhold_track(waiting: Waiting, track: Track) -> None:
         trail.since_s,
         trail.time_s,
         trail.mean_hz,
-        trail.level,
+        trail.mean_power,
     )
     ended.has_track, ended.has_signal, ended.entry = True, not trail.is_adopted, NONE
     write_event(report, track, True)
@@ -197,7 +200,7 @@ def withhold_end(waiting: Waiting, track: Track) -> None:
             trail.start_s,
             trail.time_s,
             trail.mean_hz,
-            trail.level,
+            trail.mean_power,
         )
         describe_tone_signal(trails, track, trails.ledger.entries[trail.entry])
         ended.has_track, ended.has_signal, ended.entry, trail.entry = False, False, trail.entry, NONE

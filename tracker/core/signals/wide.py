@@ -15,7 +15,7 @@ from tracker.core.signals.tuning import CALM_SAMPLES, CLEAR_SIGHTINGS, LEAST_FRA
 from tracker.core.tracks.memory import Tracks
 from tracker.core.transmissions.finder import Transmission
 from tracker.core.transmissions.frames import Frames, power_between
-from tracker.core.transmissions.tuning import DROP, FAINT, WEAKER
+from tracker.core.transmissions.tuning import DROP, FAINT, SAME_LEVEL, WEAKER
 
 _FIGURES = "start_s end_s low_hz high_hz freq_hz power snr_db level top reach_low_hz reach_high_hz"
 ROW = np.dtype(
@@ -74,9 +74,11 @@ def _slack_s(wides: Wides) -> float:
 def _began_in(wides: Wides, wide: Wide, first_s: float, last_s: float, freq_hz: float, power: float) -> bool:
     """Whether a line began as a part of the transmission, or as its by-product."""
     slack_s = _slack_s(wides)
-    if not wide.start_s - slack_s <= first_s <= wide.heard_s + slack_s or power > 2.0 * wide.top:
+    if not wide.start_s - slack_s <= first_s <= wide.heard_s + slack_s or power > SAME_LEVEL * wide.top:
         return False
-    if wide.reach_low_hz <= freq_hz <= wide.reach_high_hz:
+    if wide.low_hz <= freq_hz <= wide.high_hz:
+        return True
+    if wide.reach_low_hz <= freq_hz <= wide.reach_high_hz and SAME_LEVEL * power < wide.top:
         return True
     if not wide.has_onset:
         return False
@@ -122,7 +124,7 @@ def is_its_carrier(wides: Wides, wide: Wide, first_s: float, freq_hz: float, pow
     """Whether a line is one of a transmission's main ones. It may have led in, unmodulated."""
     lead_s = _slack_s(wides) + CALM_SAMPLES * wides.frames.sample_s
     is_with_it = wide.start_s - lead_s <= first_s <= wide.end_s and wide.low_hz <= freq_hz <= wide.high_hz
-    return is_with_it and wide.power < WEAKER * power < WEAKER * 2.0 * wide.top
+    return is_with_it and wide.power < WEAKER * power < WEAKER * SAME_LEVEL * wide.top
 
 
 @kernel
@@ -152,8 +154,8 @@ def _start(wides: Wides, wide: Wide, novel: int) -> None:
 
 
 @kernel
-def publish_wides(wides: Wides) -> None:
-    """Write the events of the rows just posted. A usual signal that has grown goes on as a novel one."""
+def start_wides(wides: Wides) -> None:
+    """Announce or update the rows just posted. A usual signal that has grown goes on as a novel one."""
     ledger, (low_hz, high_hz) = wides.ledger, _band_hz(wides.report)
     for index in range(len(wides.rows)):
         wide = wides.rows[index]
@@ -172,8 +174,14 @@ def publish_wides(wides: Wides) -> None:
         if wide.entry == NONE:
             _start(wides, wide, novel)
         _describe(wides, wide, ledger.entries[wide.entry])
-        if wide.has_ended:
-            publish(ledger, wide.entry, True)
+
+
+@kernel
+def end_wides(wides: Wides) -> None:
+    for index in range(len(wides.rows)):
+        wide = wides.rows[index]
+        if wide.has_ended and wide.entry != NONE:
+            publish(wides.ledger, wide.entry, True)
             wide.entry, wide.is_done = NONE, True
 
 

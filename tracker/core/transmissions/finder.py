@@ -168,6 +168,7 @@ class Finder:
             frames.real,
             -frames.first_hz * FRAME * frames.sample_s,
             frames.real or frames.gain > 1,
+            self._window,
             max(tuning.PULSE, tuning.PULSE_S / frame_s),
             None if self._hold_s is None else self._hold_s / frame_s,
         )
@@ -227,6 +228,8 @@ class Finder:
         transmission.end_s, transmission.level = end_s, float(spectrum.sum())
         covered = (spectrum + group.by_products).nonzero()[0]
         transmission.reach = int(covered[0]), int(covered[-1]) + 1
+        if stretch.gain[min(first // CELL, len(stretch.gain) - 1) : stop // CELL + 1].mean() > tuning.ON:
+            transmission.reach = 0, len(spectrum)  # its splatter has raised the whole floor
 
 
 def _with_skirts(stretch: Stretch, group: Group, groups: list[Group]) -> np.ndarray:

@@ -30,7 +30,8 @@ class Floor:
         if len(means) >= tuning.LEAST_NARROWED // tuning.LONG_FRAME or not self._quiet:
             self._quiet.append(quiet)
         least = _quiet_power(np.array(self._quiet), 0)
-        is_line = self._is_line = _steady_lines(stretch, quiet) & (self._is_line | (on_air < 0.1 * quiet))
+        is_undisturbed = (on_air < 0.1 * quiet) & (ranked(means.T, 0.5) < tuning.HUMP_FOOT * quiet)
+        is_line = self._is_line = _steady_lines(stretch, quiet) & (self._is_line | is_undisturbed)
         lines = quiet * is_line
         leakage = np.convolve(lines, _LEAKAGE, "same")
         smooth = _opened(stretch, least, 9)
@@ -66,7 +67,7 @@ class Floor:
                 # If far more is on than the hump, the envelope is that of something on top of it.
                 most = power * (tuning.HUMP_FOOT if was_floor else tuning.QUIET_LOSS)
                 if (
-                    (not was_floor and 2 * on_air[low:high].sum() > power)
+                    (not was_floor and power / 2 < on_air[low:high].sum() < most)
                     or _stands_alone(stretch, quiet, low, high)
                     or (
                         ranked(means[:, low:high].sum(axis=1), 0.5) < most

@@ -14,6 +14,7 @@ from tracker.core.jit.state import Floats, Floats2D, State
 from tracker.core.transmissions.tuning import (
     FINE,
     FRAME,
+    LINE_IN_NOISE,
     LINE_SWING,
     LONG_FRAME,
     ON,
@@ -253,11 +254,11 @@ def power_between(frames: Frames, low_hz: float, high_hz: float, count: int) -> 
 
 
 @kernel
-def is_restless(frames: Frames, freq_hz: float) -> bool:
-    """Whether the latest frames hold more there than the floor, and it is no steady line."""
+def is_restless(frames: Frames, freq_hz: float, count: int) -> bool:
+    """Whether the last so many frames hold more there than the floor, and it is no steady line."""
     middle, count = (
         bin_at(frames, freq_hz),
-        min(frames.count, max(frames.count - frames.counted, PER_LONG // 2)),
+        min(frames.count, count),
     )
     for b in range(max(middle - 2, 0), min(middle + 3, len(frames.floor))):
         mean = square = 0.0
@@ -265,7 +266,6 @@ def is_restless(frames: Frames, freq_hz: float) -> bool:
             mean += frames.power[t, b] / count
             square += frames.power[t, b] ** 2 / count
         noise = frames.floor[b]
-        # A line in noise varies by twice their product.
-        if mean > ON * noise and square - mean**2 > mean * (LINE_SWING * mean + 2.0 * ON * noise):
+        if mean > ON * noise and square - mean**2 > mean * (LINE_SWING * mean + LINE_IN_NOISE * noise):
             return True
     return False

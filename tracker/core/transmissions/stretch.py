@@ -21,6 +21,7 @@ class Stretch:
     """Where the input's 0 Hz lies."""
     was_real: bool
     """Whether the input is real, though mixing may have made these samples complex."""
+    window: int
     longest_pulse: float
     hold: float | None
     """The longest pause within a transmission, in frames, if the user has set it."""

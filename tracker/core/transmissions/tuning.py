@@ -85,6 +85,8 @@ LIVELY = 0.02
 """Its bins change by more than this share of their power, squared, unlike those of steady lines."""
 LEAST_WIDTH = 1.25
 """For CORE of a transmission's power: 10 long points. FT8 at 12 kS/s, which a track follows, has 8."""
+RESOLVED_WIDTH = 0.5
+"""What a long frame can tell from a line, whose core has 0.35."""
 CONTINUUM, SIDEBANDS = 0.3, 0.2
 """Between its lines, a transmission has over the first share of its power beside the strongest line, and over
 the second of all."""
@@ -97,7 +99,7 @@ strongest hold that share of the power."""
 HOPPING, HOPPING_SHARE = 0.6, 0.04
 """But not if the centre of a constant power moves in a cell by more than so many bins, and that share of its
 width, as keying does. Vibrato moves it by 0.3, and a crowd by a hundredth."""
-CROSSINGS = 2.5
+CROSSINGS = 4
 """A modulated carrier crosses its band so often, back and forth. A sweep does not."""
 LIKE_NOISE = 0.75
 """What has this share of its spectrum in common with the floor, or with white noise, is noise grown louder."""
@@ -112,5 +114,9 @@ OCCUPIED = 0.99
 """The share of its power between a transmission's edges: ITU's occupied bandwidth."""
 MOST_DOUBTS = 2
 """Stretches in a row in which a transmission no longer looks like one, after which it has ended."""
-LINE_SWING = 0.05
-"""The variance of a steady line's power over its square, in the few frames that show whether it need wait."""
+
+# Lines that wait
+
+LINE_SWING, LINE_IN_NOISE = 0.05, 10.0
+"""A steady line's power varies by under the first times its square, plus the second times its product with the
+noise. That is 2 on average, but is measured on a few frames."""

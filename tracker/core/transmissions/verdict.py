@@ -14,19 +14,12 @@ _LOOKS = 6
 
 
 def is_transmission(stretch: Stretch, group: Group) -> bool:
-    if sum(patch.evidence for patch in group.patches) < tuning.LEAST_EVIDENCE:
+    if _is_faint(stretch, group) or (stretch.was_real and group.low - 0.5 - stretch.zero_bin < tuning.BASEBAND):
         return False
     first, stop = group.span
-    spectrum = group.energy / (stop - first)
-    low, high = band_holding(spectrum, tuning.OCCUPIED)
+    low, high = band_holding(group.energy, tuning.OCCUPIED)
     bins = slice(max(int(low) - 1, 0), int(high) + 2)
     band = stretch.power[first:stop, bins]
-    core = slice(int(group.low), int(group.high) + 1)
-    least_snr = tuning.NARROW_SNR if group.high - group.low < tuning.NARROW_BINS else tuning.LEAST_SNR
-    if (group.top if group.pulses else group.power) < least_snr * stretch.floor[core].sum():
-        return False
-    if stretch.was_real and group.low - 0.5 - stretch.zero_bin < tuning.BASEBAND:
-        return False
     is_constant = has_constant_envelope(band[1:-1])
     if stretch.was_real and _is_sound(stretch, group, band, is_constant):
         return False
@@ -35,28 +28,57 @@ def is_transmission(stretch: Stretch, group: Group) -> bool:
     if np.count_nonzero(band.sum(axis=1) > group.top / tuning.DROP) < tuning.LEAST_FRAMES:
         return False
     fine = fine_excess(stretch, first, stop, bins)
-    if _is_narrow(stretch, spectrum, fine, bins):
-        return False
+    width = _core_width(stretch, group, fine, bins)
+    if width < tuning.LEAST_WIDTH:
+        # A longer window has had a closer look, and if it found no lines, no other row would tell of it.
+        is_unexplained = _followed_shares(stretch, group, bins)[0] < tuning.SIDEBANDS
+        is_resolved = stretch.window > tuning.LONG_FRAME and len(fine) >= _LOOKS
+        return is_resolved and is_unexplained and width > tuning.RESOLVED_WIDTH
+    return _is_modulated(stretch, group, bins, fine, is_constant)
+
+
+def _is_faint(stretch: Stretch, group: Group) -> bool:
+    noise = stretch.floor[int(group.low) : int(group.high) + 1].sum()
+    least_snr = tuning.NARROW_SNR if group.high - group.low < tuning.NARROW_BINS else tuning.LEAST_SNR
+    evidence = sum(patch.evidence for patch in group.patches)
+    return evidence < tuning.LEAST_EVIDENCE or (group.top if group.pulses else group.power) < least_snr * noise
+
+
+def _is_modulated(stretch: Stretch, group: Group, bins: slice, fine: np.ndarray, is_constant: bool) -> bool:
+    """Whether a group that is wide enough is one carrier's modulation, and not lines or noise."""
+    first, stop = group.span
+    band = stretch.power[first:stop, bins]
     has_onset = first > tuning.TOGETHER or group.earlier.any()
     between, strongest = _shares(band, fine)
     is_continuous = between > max(tuning.CONTINUUM * (1 - strongest), tuning.SIDEBANDS)
-    if not is_continuous and has_onset and (is_constant or len(fine) < 3) and _is_mirrored(fine):
+    may_be_idle = has_onset and (is_constant or len(fine) < 3) and strongest < tuning.FOLLOWED
+    if not is_continuous and may_be_idle and _is_mirrored(fine):
         return True
-    centres = _centres(band)
-    is_moving = ranked(centres, 0.95) - ranked(centres, 0.05) > tuning.LEAST_WIDTH
+    centres, width = _centres(band), max(group.high - group.low - 2, 1.0)  # less what the taper adds
+    moves = np.diff(centres)
+    goes_to_and_fro = is_constant and _crossings(centres) >= tuning.CROSSINGS
+    if goes_to_and_fro and abs(moves).mean() > max(tuning.HOPPING, tuning.HOPPING_SHARE * width):
+        return True
+    is_one_sweep = goes_to_and_fro and strongest > 0.5 and np.ptp(centres) > width / 2
+    followed, beside_strongest, in_families = _followed_shares(stretch, group, bins)
     # A comb too dense for a long frame looks continuous, but has no onset.
-    may_be_lines = between < tuning.MOSTLY_BETWEEN or not has_onset
-    is_followed = may_be_lines and _is_followed(stretch, group, bins, is_moving)
+    if followed > tuning.FOLLOWED and (between < tuning.MOSTLY_BETWEEN or not has_onset):
+        is_crowd = beside_strongest > tuning.FOLLOWED or (between < tuning.CONTINUUM and not is_one_sweep)
+        if is_crowd or in_families > tuning.FOLLOWED:
+            return False
     if not is_constant:
-        return is_continuous and not (is_followed or _is_like_noise(stretch, first, stop))
-    moves, width = np.diff(centres), max(group.high - group.low - 2, 1.0)  # less what the taper adds
-    path, drift = abs(moves).sum(), abs(moves.sum())
-    goes_to_and_fro = is_moving and path - drift > tuning.CROSSINGS * width
-    if goes_to_and_fro and path / len(moves) > max(tuning.HOPPING, tuning.HOPPING_SHARE * width):
-        return True
-    if is_followed or drift > max(path, width) / 2:
-        return False
-    return bool(is_continuous or (goes_to_and_fro and strongest > 0.5))
+        return is_continuous and not _is_like_noise(stretch, first, stop)
+    only_drifts = abs(moves.sum()) > max(abs(moves).sum(), width) / 2
+    return bool(is_continuous or is_one_sweep) and not only_drifts
+
+
+def _crossings(centres: np.ndarray) -> int:
+    """How often they go from the lowest third of their range to the highest, or back, if that is wide."""
+    low, high = ranked(centres, 0.05), ranked(centres, 0.95)
+    if high - low < tuning.LEAST_WIDTH * 2 / 3:
+        return 0
+    is_high = centres[abs(centres - (low + high) / 2) > (high - low) / 6] > (low + high) / 2
+    return int(np.count_nonzero(is_high[1:] != is_high[:-1]))
 
 
 def _is_mirrored(fine: np.ndarray) -> bool:
@@ -87,18 +109,14 @@ def _is_sound(stretch: Stretch, group: Group, band: np.ndarray, is_constant: boo
     return bool(ranked(levels, 0.85) > tuning.SOUND_SWELL * ranked(levels, 0.15))
 
 
-def _is_followed(stretch: Stretch, group: Group, bins: slice, is_moving: bool) -> bool:
-    """Whether it is a family, or lines that tracks follow. One line will not do if it sweeps or has sidebands."""
+def _followed_shares(stretch: Stretch, group: Group, bins: slice) -> tuple[float, float, float]:
+    """The shares that tracks follow of its energy, and of that beside its strongest line; and that in families."""
     first, stop = group.span
     rows, energy = slice(first // PER_LONG, (stop - 1) // PER_LONG + 1), group.energy.sum()
-    followed = stretch.followed[rows, bins]
-    if (total := followed.sum()) < tuning.FOLLOWED * energy:
-        return False
-    if total > (1 - tuning.MIRRORED_SIDEBANDS) * energy and not is_moving:
-        return True
-    strongest = (followed[:, 1:] + followed[:, :-1]).max(axis=1).sum()
-    is_several = total - strongest > tuning.FOLLOWED * max(energy - strongest, tuning.SIDEBANDS * energy)
-    return bool(is_several or stretch.in_families[rows, bins].sum() > tuning.FOLLOWED * energy)
+    followed = stretch.followed[rows, bins] / energy
+    total, strongest = followed.sum(), (followed[:, 1:] + followed[:, :-1]).max(axis=1, initial=0.0).sum()
+    beside = (total - strongest) / max(1 - strongest, tuning.SIDEBANDS)
+    return float(total), float(beside), float(stretch.in_families[rows, bins].sum() / energy)
 
 
 def fine_excess(stretch: Stretch, first: int, stop: int, bins: slice) -> np.ndarray:
@@ -110,16 +128,14 @@ def fine_excess(stretch: Stretch, first: int, stop: int, bins: slice) -> np.ndar
     return excess
 
 
-def _is_narrow(stretch: Stretch, spectrum: np.ndarray, fine: np.ndarray, bins: slice) -> bool:
-    """Whether its core is. The short taper alone gives a line 2.5 bins, and noise would widen a weak one."""
+def _core_width(stretch: Stretch, group: Group, fine: np.ndarray, bins: slice) -> float:
+    """In bins. The short taper alone gives a line 2.5, and noise would widen a weak one."""
     if not len(fine):
-        low, high = band_holding(spectrum, tuning.CORE)
-        return high - low - 2.5 < tuning.LEAST_WIDTH
-    error = stretch.floor[bins].repeat(FINE) / FINE * np.sqrt(len(fine))
+        return group.high - group.low - 2.5
     points = fine.sum(axis=0)
-    points[points < 3 * error] = 0.0
+    points[points < 3 * np.sqrt(len(fine)) * stretch.floor[bins].repeat(FINE) / FINE] = 0.0
     low, high = band_holding(points, tuning.CORE)
-    return high - low < tuning.LEAST_WIDTH * FINE or not points.any()
+    return (high - low) / FINE if points.any() else 0.0
 
 
 def _centres(band: np.ndarray) -> np.ndarray:
