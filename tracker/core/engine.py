@@ -189,7 +189,8 @@ class Engine:
 
     def _post(self, found: list[Transmission]) -> None:
         self._posted = post(self._wides, self._posted, found)
-        self._wides.decided_s = self._transmissions.decided_s
+        # A line may be first seen in a window whose centre is before the transmission's start.
+        self._wides.decided_s = self._transmissions.decided_s - 0.5 / self._report.bin_hz
 
     def _take_judgement(self, found: list[Transmission], window: np.ndarray) -> columns.Tables:
         self._post(found)

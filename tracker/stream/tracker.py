@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tracker.core.engine import Engine
+from tracker.core.transmissions.patches import load_cutter
 from tracker.results import Results, Snapshot, records
 from tracker.results.columns import GAP, RETUNED, WINDOWS, Tables, join_tables
 from tracker.settings import Settings, finite_number, whole_number
@@ -213,6 +214,7 @@ class Tracker:
         """Check the settings for real or complex samples and load the kernels, so that `push` need not."""
         if self._fitter is None:
             self.settings = self._asked.for_stream(real, self.center_hz)
+        load_cutter()
         for band in [(0.0, 0.01), (0.2, 0.21)] if self.settings.band else [None]:
             window = 1024 if band else 64
             scratch = Tracker(

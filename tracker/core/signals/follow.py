@@ -123,7 +123,7 @@ def _consider_part(signals: Signals, track: Track, index: int) -> None:
     trail, wide = signals.trails.rows[track.trail], signals.wides.rows[index]
     if trail.lasting < tuning.LASTING or wide.entry == NONE:
         return
-    if wide.low_hz <= trail.freq_hz <= wide.high_hz or (wide.has_onset and WEAKER * trail.level < wide.top):
+    if wide.low_hz <= trail.mean_hz <= wide.high_hz or (wide.has_onset and WEAKER * trail.level < wide.top):
         track.signal = signals.ledger.entries[wide.entry].signal
         signals.ledger.entries[wide.entry].tracks += 1
     else:
@@ -164,6 +164,7 @@ def _consider(signals: Signals, track: Track, last_chance: bool) -> bool:
         is_click = trail.rise > tuning.CLICK * trail.power  # or a step in the noise
         if is_click or not last_chance:
             return False
+        trail.is_restless = True  # it may be the very edge of a packet
     if is_undecided(signals.waiting, trail, False):
         if signals.novelty.mode == LEARNING:
             judge_line(signals.trails, trail, trail.level)
@@ -234,10 +235,11 @@ def _sight_tones(signals: Signals, window: WindowRow, first_tone: int) -> None:
         is_member = tone.harmonic > 0 and signals.harmonics.families.rows[track.family].settled
         has_lasted = track.on_for > max(tuning.CALM_LENGTHS, tuning.LASTING * track.age)
         power = trail.power * (tone.on_fraction if tone.on_fraction < 1.0 else 1.0)
-        in_steady_lines += power if is_member or trail.steady else 0.0
+        in_steady_lines += power if is_member or (trail.steady and power == trail.power) else 0.0
         if resolves and (is_member or trail.steady or has_lasted or not signals.windows):
             note_followed(signals.frames, trail.freq_hz, power, is_member)
-    watch_power(signals.waiting, window.time_s, trails.hop_s, in_steady_lines)
+    # No line can be steady yet in a stream's first window.
+    watch_power(signals.waiting, window.time_s, trails.hop_s, in_steady_lines if signals.windows else np.inf)
     for i in range(window.tone_count):
         watch_line(signals.waiting, trails.rows[signals.tracks.rows[report.owners[i]].trail])
 
@@ -343,6 +345,7 @@ def end_all(signals: Signals) -> None:
         end_track(signals, signals.tracks.rows[index], stands)
     release_withheld(signals.waiting)
     signals.windows, signals.wides.is_on_air, signals.wides.overflowed = 0, False, False
+    signals.waiting.unrest = 0
     signals.waiting.usual_power, signals.waiting.rise, signals.waiting.calm_s = np.inf, 0.0, 0.0
 
 

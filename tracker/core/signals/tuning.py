@@ -33,6 +33,10 @@ CALM_S = 1.3
 """And for this long, since an idle pattern is steady too. From 48 kS/s up, the judgement comes first."""
 RECENT_FRAMES, SETTLED_FRAMES = 8, 3
 """Short frames that show whether a line's band is restless, and the fewest that do."""
+UNREST, MOST_UNREST = 2, 8
+"""Before the first judgement every line waits while a third of the windows are not calm. An onset makes three."""
+RECENT_ENDS = 32
+"""Among so many is the last pulse of a keyed carrier, with its sidebands."""
 RESOLVING_WINDOW = 512
 """A shorter window takes a narrow transmission for one line."""
 LASTING, LASTING_WINDOWS = 0.85, 16

@@ -14,7 +14,7 @@ from tracker.core.signals.tone import Trail, describe_tone_signal, judge_line
 from tracker.core.signals.wide import Wides, find_origin, is_heard_at, is_its_carrier
 from tracker.core.tracks.memory import Track
 from tracker.core.transmissions.frames import is_restless, power_between
-from tracker.core.transmissions.tuning import FRAME, STEP
+from tracker.core.transmissions.tuning import FRAME, KEYED_PAUSES, PULSE, PULSE_S, STEP
 from tracker.results import columns
 
 _ENDED = np.dtype(
@@ -41,6 +41,8 @@ class Waiting(State):
     """The latest jump over that, and when it was."""
     calm_s: float
     """Since when steady lines have made up what stands over the floor."""
+    unrest: int
+    """Until the first judgement, a count that rises with each window in which they have not, and else falls."""
     ended: Annotated[np.ndarray, _ENDED, 1]
     """The tracks and families that ended while they waited."""
     tracks: Annotated[np.ndarray, columns.TRACK, 1]
@@ -81,8 +83,11 @@ def watch_power(waiting: Waiting, time_s: float, hop_s: float, in_steady_lines: 
     if power > tuning.ONSET * usual and power - usual > waiting.rise:
         waiting.rise, waiting.rise_s = power - usual, time_s
     waiting.usual_power = usual + min(hop_s / _settling_s(waiting), 1.0) * (power - usual)
-    if in_steady_lines < tuning.CALM_SHARE * (over - 0.5 * floor):
-        waiting.calm_s = time_s
+    is_calm = in_steady_lines >= tuning.CALM_SHARE * (over - 0.5 * floor)
+    waiting.calm_s = waiting.calm_s if is_calm else time_s
+    waiting.unrest = (
+        max(waiting.unrest + (-1 if is_calm else tuning.UNREST), 0) if not frames.has_floor else 0
+    )
 
 
 @kernel
@@ -94,9 +99,28 @@ def is_undecided(waiting: Waiting, trail: Trail, is_member: bool) -> bool:
     calm_for_s = trail.time_s - max(waiting.calm_s, trail.since_s)
     if (trail.steady or is_member) and calm_for_s >= max(_settling_s(waiting), tuning.CALM_S):
         return False
-    if not wides.frames.has_floor and waiting.calm_s >= trail.time_s:  # no band has been judged yet
-        return True
+    if not wides.frames.has_floor and (waiting.calm_s >= trail.time_s or waiting.unrest > tuning.MOST_UNREST):
+        return True  # no band has been judged yet
     return trail.is_restless or trail.restless_sightings > 0 or trail.rise > tuning.ONSET * trail.level
+
+
+@kernel
+def _is_pulse(waiting: Waiting, first_s: float, last_s: float) -> bool:
+    """Whether a line was short enough to be one of a keyed carrier's pulses, given the window's smear."""
+    frame_s = STEP * waiting.wides.frames.sample_s
+    return last_s - first_s < max(PULSE * frame_s, PULSE_S) + frame_s
+
+
+@kernel
+def _follows_a_pulse(waiting: Waiting, trail: Trail) -> bool:
+    sample_s = waiting.wides.frames.sample_s
+    for index in range(max(waiting.count - tuning.RECENT_ENDS, 0), waiting.count):
+        ended = waiting.ended[index]
+        is_near = abs(ended.freq_hz - trail.freq_hz) * sample_s * FRAME < 1.0
+        is_recent = trail.time_s - ended.last_s < KEYED_PAUSES[1] * STEP * sample_s
+        if is_near and is_recent and _is_pulse(waiting, ended.first_s, ended.last_s):
+            return True
+    return False
 
 
 @kernel
@@ -108,12 +132,19 @@ def watch_line(waiting: Waiting, trail: Trail) -> None:
     lengths = age_s * waiting.report.bin_hz
     if lengths <= 1.0:
         trail.rise = max(trail.rise, waiting.rise)
+    if trail.sightings == 1:
+        trail.restless_sightings += _follows_a_pulse(waiting, trail)
     # Its own onset is restless too, so only the frames that follow its first window count against it.
     later = int(age_s / (STEP * frames.sample_s) + 0.5) - 1
-    is_settled, count = later >= tuning.SETTLED_FRAMES, max(frames.count - frames.counted, tuning.RECENT_FRAMES)
+    is_settled, count = (
+        later >= tuning.SETTLED_FRAMES,
+        max(frames.count - frames.counted, tuning.RECENT_FRAMES),
+    )
     count = min(count, later) if is_settled else count
     has_moved = abs(trail.freq_hz - trail.mean_hz) * frames.sample_s * FRAME > 2.0  # ahead of the frames
-    now = is_restless(frames, trail.freq_hz, count) or (has_moved and is_restless(frames, trail.mean_hz, count))
+    now = is_restless(frames, trail.freq_hz, count) or (
+        has_moved and is_restless(frames, trail.mean_hz, count)
+    )
     trail.is_restless = now or (trail.is_restless and lengths < tuning.ONSET_LENGTHS)
     trail.restless_sightings += now and is_settled
 
@@ -125,7 +156,7 @@ def place(wides: Wides, trail: Trail) -> int:
     A line that outlasts one starts afresh, so the same track may serve packet after packet.
     """
     for _ in range(2):
-        index = find_origin(wides, trail.since_s, trail.time_s, trail.freq_hz, trail.mean_power)
+        index = find_origin(wides, trail.since_s, trail.time_s, trail.mean_hz, trail.mean_power)
         if index != NONE and is_heard_at(wides, index, trail.time_s):
             trail.doubt, trail.part_until_s = tuning.CLEAR_SIGHTINGS, trail.time_s
             return index
@@ -190,11 +221,13 @@ def withhold_signal(waiting: Waiting) -> None:
 
 @kernel
 def withhold_end(waiting: Waiting, track: Track) -> None:
-    """Keep a tone signal open whose band turned restless: it may be the start of a wide signal."""
+    """Keep a tone signal open that was brief, or whose band turned restless: it may be the start of a wide signal."""
     trails = waiting.wides.trails
     trail = trails.rows[track.trail]
-    is_modulated = trail.start_s >= waiting.wides.decided_s and 3 * trail.restless_sightings > trail.sightings
-    if is_modulated and waiting.count < len(waiting.ended):
+    is_modulated = 3 * trail.restless_sightings > trail.sightings or _is_pulse(
+        waiting, trail.start_s, trail.time_s
+    )
+    if is_modulated and trail.start_s >= waiting.wides.decided_s and waiting.count < len(waiting.ended):
         ended = waiting.ended[waiting.count]
         ended.first_s, ended.last_s, ended.freq_hz, ended.power = (
             trail.start_s,

@@ -147,7 +147,7 @@ def _goes_on(group: Group, other: Group, gap: int) -> bool:
         return ratio < SAME_LEVEL or (gap <= 2 * CELL and _ratio(earlier.tail, later.head) < SAME_LEVEL)
     if shared > 0.5 * min(widths) and gap <= 0:
         return ratio < SAME_LEVEL
-    return shared > -2 and ratio < tuning.SAME_SWEEP and gap > -tuning.PER_LONG
+    return shared > -1 and ratio < tuning.SAME_SWEEP and gap > -tuning.PER_LONG
 
 
 def _ratio(one: float, other: float) -> float:

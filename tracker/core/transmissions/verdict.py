@@ -10,11 +10,13 @@ from tracker.core.transmissions.tuning import CELL, FINE, PER_LONG
 
 _NEIGHBOURS, _RANK, _RANK_OF_NOISE = 9, 2, 0.38
 """The third least of nine points passes between lines five points apart. Of noise, it is that of the mean."""
-_LOOKS = 6
+_LOOKS, _IDLE_LOOKS = 6, 4
 
 
 def is_transmission(stretch: Stretch, group: Group) -> bool:
-    if _is_faint(stretch, group) or (stretch.was_real and group.low - 0.5 - stretch.zero_bin < tuning.BASEBAND):
+    if _is_faint(stretch, group) or (
+        stretch.was_real and group.low - 0.5 - stretch.zero_bin < tuning.BASEBAND
+    ):
         return False
     first, stop = group.span
     low, high = band_holding(group.energy, tuning.OCCUPIED)
@@ -41,7 +43,9 @@ def _is_faint(stretch: Stretch, group: Group) -> bool:
     noise = stretch.floor[int(group.low) : int(group.high) + 1].sum()
     least_snr = tuning.NARROW_SNR if group.high - group.low < tuning.NARROW_BINS else tuning.LEAST_SNR
     evidence = sum(patch.evidence for patch in group.patches)
-    return evidence < tuning.LEAST_EVIDENCE or (group.top if group.pulses else group.power) < least_snr * noise
+    return (
+        evidence < tuning.LEAST_EVIDENCE or (group.top if group.pulses else group.power) < least_snr * noise
+    )
 
 
 def _is_modulated(stretch: Stretch, group: Group, bins: slice, fine: np.ndarray, is_constant: bool) -> bool:
@@ -59,13 +63,15 @@ def _is_modulated(stretch: Stretch, group: Group, bins: slice, fine: np.ndarray,
     goes_to_and_fro = is_constant and _crossings(centres) >= tuning.CROSSINGS
     if goes_to_and_fro and abs(moves).mean() > max(tuning.HOPPING, tuning.HOPPING_SHARE * width):
         return True
-    is_one_sweep = goes_to_and_fro and strongest > 0.5 and np.ptp(centres) > width / 2
     followed, beside_strongest, in_families = _followed_shares(stretch, group, bins)
+    is_one_line = strongest > 0.5 and beside_strongest < tuning.CONTINUUM
+    is_one_sweep = goes_to_and_fro and is_one_line and np.ptp(centres) > width / 2
+    if followed > 0.5 and between < tuning.CONTINUUM and not is_one_sweep:
+        return False
     # A comb too dense for a long frame looks continuous, but has no onset.
-    if followed > tuning.FOLLOWED and (between < tuning.MOSTLY_BETWEEN or not has_onset):
-        is_crowd = beside_strongest > tuning.FOLLOWED or (between < tuning.CONTINUUM and not is_one_sweep)
-        if is_crowd or in_families > tuning.FOLLOWED:
-            return False
+    may_be_lines = between < tuning.MOSTLY_BETWEEN or not has_onset
+    if may_be_lines and min(followed, max(beside_strongest, in_families)) > tuning.FOLLOWED:
+        return False
     if not is_constant:
         return is_continuous and not _is_like_noise(stretch, first, stop)
     only_drifts = abs(moves.sum()) > max(abs(moves).sum(), width) / 2
@@ -85,12 +91,12 @@ def _is_mirrored(fine: np.ndarray) -> bool:
     """Whether it has sidebands on both sides alike, beside its two strongest lines, as an idle pattern has."""
     if not len(fine):
         return False
-    points = np.maximum(fine.sum(axis=0), 0.0)
-    total = points.sum()
+    points = np.maximum(fine[:_IDLE_LOOKS].min(axis=0), 0.0)  # lines that hop leave little
+    total = fine[:_IDLE_LOOKS].mean(axis=0).sum()
     for _ in range(2):
         peak = int(points.argmax())
         points[max(peak - 3, 0) : peak + 4] = 0.0
-    if (rest := points.sum()) < tuning.MIRRORED_SIDEBANDS * total:
+    if (rest := points.sum()) <= tuning.MIRRORED_SIDEBANDS * abs(total):
         return False
     sizes = np.fft.rfft(np.sqrt(points), 2 * len(points))
     return bool(np.fft.irfft(sizes * sizes).max() > tuning.MIRRORED * rest)
