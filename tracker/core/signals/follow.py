@@ -161,7 +161,7 @@ def _consider(signals: Signals, track: Track, last_chance: bool) -> bool:
     if signals.harmonics.lives[track.family].open and _consider_member(signals, track, last_chance):
         return not track.announced
     if (trail.time_s - trail.start_s) * signals.report.bin_hz < tuning.ONSET_LENGTHS:
-        is_click = trail.rise > tuning.CLICK * trail.power  # or a step in the noise
+        is_click = trail.rise > tuning.CLICK * trail.mean_power  # or a step in the noise
         if is_click or not last_chance:
             return False
         trail.is_restless = True  # it may be the very edge of a packet
@@ -270,6 +270,8 @@ def follow(signals: Signals, window: WindowRow, re: Floats, im: Floats, hop: flo
         if track.trail and not track.announced:
             trail = trails.rows[track.trail]
             is_there = trail.time_s == window.time_s
+            if (window.time_s - trail.since_s) * report.bin_hz <= 1.0:
+                trail.rise = max(trail.rise, signals.waiting.rise)
             trail.lasting += ((is_there and trail.is_level) - trail.lasting) / tuning.LASTING_WINDOWS
             if is_due(report, track):
                 _consider(signals, track, False)

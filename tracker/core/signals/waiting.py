@@ -130,8 +130,6 @@ def watch_line(waiting: Waiting, trail: Trail) -> None:
     if trail.since_s < waiting.wides.decided_s:
         return
     lengths = age_s * waiting.report.bin_hz
-    if lengths <= 1.0:
-        trail.rise = max(trail.rise, waiting.rise)
     if trail.sightings == 1:
         trail.restless_sightings += _follows_a_pulse(waiting, trail)
     # Its own onset is restless too, so only the frames that follow its first window count against it.

@@ -72,15 +72,14 @@ def _core(values: Floats, ground: float) -> tuple[int, int]:
 
 
 @kernel
-def _mean_spectrum(cutter: Cutter, first: int, stop: int, low: int, high: int, region: int) -> Floats:
-    """Of the levels. A cell of another region counts as floor."""
+def _mean_spectrum(cutter: Cutter, first: int, stop: int, low: int, high: int, region: int) -> None:
+    """Fill `spectrum` with the mean levels. A cell of another region counts as floor."""
     spectrum, share = cutter.spectrum[: high - low], 1 / (stop - first)
     fill(spectrum, 0.0)
     for t in range(first, stop):
         level, regions = cutter.level[t][low:high], cutter.regions[t][low:high]
         for b in range(high - low):
             spectrum[b] += share * (level[b] if regions[b] == region else 1.0)
-    return spectrum
 
 
 @kernel
@@ -139,7 +138,8 @@ def _cut_band(
 @kernel
 def _cut(cutter: Cutter, first: int, stop: int, low: int, high: int, region: int, rounds: int) -> None:
     """Cut at each valley that lies DIP under the peaks on both its sides, and then each band in time."""
-    outline = _mean_spectrum(cutter, first, stop, low, high, region)
+    _mean_spectrum(cutter, first, stop, low, high, region)
+    outline = cutter.spectrum[: high - low]
     if stop - first < _SETTLED:
         _smooth(outline, cutter.spare)
         outline = cutter.spare[: high - low]
@@ -237,9 +237,10 @@ def _cut_boxes(cutter: Cutter) -> int:
         if rounds:
             _cut(cutter, first, stop, low, high, region, rounds)
             continue
-        spectrum, evidence = _mean_spectrum(cutter, first, stop, low, high, region), 0.0
+        _mean_spectrum(cutter, first, stop, low, high, region)
+        evidence = 0.0
         for b in range(high - low):
-            evidence += math.log(max(spectrum[b], 1.0)) * (stop - first)
+            evidence += math.log(max(cutter.spectrum[b], 1.0)) * (stop - first)
         if evidence > PATCH_EVIDENCE and _measure(cutter, count, first, stop, low, high):
             cutter.patches[count].region, cutter.patches[count].evidence = region, evidence
             count += 1

@@ -37,6 +37,8 @@ class Transmission:
     """For each bin, likewise."""
     end_s: float = -math.inf
     frames: int = 0
+    sample_s: float = 1.0
+    """When it was last on."""
     level: float = 0.0
     """Its power in the latest stretch."""
     reach: tuple[int, int] = (0, 0)
@@ -52,12 +54,12 @@ class Transmission:
 
     def figures(self, frames: Frames) -> dict[str, float]:
         """In the user's units, by the names that a signal's record has."""
-        bin_hz, total = 1 / (FRAME * frames.sample_s), float(self.energy.sum())
+        first_hz = frames.first_hz * (frames.sample_s / self.sample_s)
+        bin_hz, total = 1 / (FRAME * self.sample_s), float(self.energy.sum())
         low, high = band_holding(self.energy, tuning.OCCUPIED)
         centre = self.energy @ np.arange(len(self.energy)) / total + 0.5
         low_hz, high_hz, freq_hz = (
-            frames.first_hz + max(point - 0.5 - FINE // 2, 0.0) / FINE * bin_hz
-            for point in (low, high, centre)
+            first_hz + max(point - 0.5 - FINE // 2, 0.0) / FINE * bin_hz for point in (low, high, centre)
         )
         noise = self.noise[int(low / FINE) : int(high / FINE) + 1].mean() * (high - low) / FINE
         return {
@@ -70,8 +72,8 @@ class Transmission:
             "snr_db": 10 * math.log10(min(total / noise, _MOST_SNR)),
             "level": self.level,
             "top": self.group.top,
-            "reach_low_hz": frames.first_hz + (self.reach[0] - 1) * bin_hz,
-            "reach_high_hz": frames.first_hz + self.reach[1] * bin_hz,
+            "reach_low_hz": first_hz + (self.reach[0] - 1) * bin_hz,
+            "reach_high_hz": first_hz + self.reach[1] * bin_hz,
             "has_onset": self.has_onset,
             "has_ended": self.has_ended,
         }
@@ -223,6 +225,7 @@ class Finder:
             else 0
         )
         transmission.frames += fresh + min(paused, tuning.KEYED_PAUSES[1])
+        transmission.sample_s = float(frames.samples_s[(first + stop) // 2])
         transmission.energy += fresh * points
         transmission.noise += fresh * stretch.floor
         transmission.end_s, transmission.level = end_s, float(spectrum.sum())

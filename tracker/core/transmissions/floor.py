@@ -30,8 +30,7 @@ class Floor:
         if len(means) >= tuning.LEAST_NARROWED // tuning.LONG_FRAME or not self._quiet:
             self._quiet.append(quiet)
         least = _quiet_power(np.array(self._quiet), 0)
-        is_undisturbed = (on_air < 0.1 * quiet) & (ranked(means.T, 0.5) < tuning.HUMP_FOOT * quiet)
-        is_line = self._is_line = _steady_lines(stretch, quiet) & (self._is_line | is_undisturbed)
+        is_line = self._is_line = self._steady_lines(stretch, quiet, means, on_air)
         lines = quiet * is_line
         leakage = np.convolve(lines, _LEAKAGE, "same")
         smooth = _opened(stretch, least, 9)
@@ -48,6 +47,22 @@ class Floor:
             quartile = ranked(levels, 0.25)
             stretch.gain = np.where(quartile > tuning.NOISE_QUARTILE, quartile / 0.62, 1.0)
         return bool(stretch.floor.min() > 0)
+
+    def _steady_lines(
+        self, stretch: Stretch, quiet: np.ndarray, means: np.ndarray, on_air: np.ndarray
+    ) -> np.ndarray:
+        """The bins whose power is mostly at points that no long frame lacks. A known line needs less."""
+        if len(stretch.fine) < _LOOKS:
+            return self._is_line & (quiet > 0)
+        lasting = (
+            stretch.fine[:: len(stretch.fine) // _LOOKS].min(axis=0).reshape(-1, tuning.FINE).sum(axis=1)
+        )
+        lasting, quiet, usual, sent = smoothed(np.array([lasting, quiet, ranked(means.T, 0.5), on_air]).T).T
+        is_new = (
+            (lasting > tuning.LINE_SHARE * quiet) & (usual < tuning.HUMP_FOOT * quiet) & (sent < 0.1 * quiet)
+        )
+        is_kept = self._is_line & (lasting > tuning.KNOWN_LINE_SHARE * quiet)
+        return smoothed(1.0 * (is_new | is_kept)) > 0
 
     def _without_signals(
         self, stretch: Stretch, quiet: np.ndarray, means: np.ndarray, on_air: np.ndarray
@@ -79,20 +94,17 @@ class Floor:
 
 
 def _quiet_power(means: np.ndarray, least_rank: int) -> np.ndarray:
-    """For each bin, the mean of the rows that are not far over its lowest."""
+    """For each bin, the mean of the rows that are not far over its lowest.
+
+    A row that has risen as a whole is scaled back first, or it would be quiet in some bins and not in others.
+    """
+    gains = ranked(means[:, ::4] / np.maximum(means[:, ::4].min(axis=0), 1e-300), 0.25)
+    least = max(float(ranked(gains, tuning.QUIET_SHARE)), 1.0)
+    means = means / np.where(gains > tuning.RISEN * least, gains / least, 1.0)[:, None]
     rank = max(int(tuning.QUIET_SHARE * len(means)), least_rank)
     is_quiet = means <= tuning.QUIET_RANGE * np.sort(means.T)[:, rank]
     quiet: np.ndarray = (means * is_quiet).sum(axis=0) / is_quiet.sum(axis=0)
     return quiet
-
-
-def _steady_lines(stretch: Stretch, quiet: np.ndarray) -> np.ndarray:
-    """The bins whose power is mostly at points that no long frame lacks."""
-    if len(stretch.fine) < _LOOKS:
-        return np.zeros(len(quiet), bool)
-    lasting = stretch.fine[:: len(stretch.fine) // _LOOKS].min(axis=0).reshape(-1, tuning.FINE).sum(axis=1)
-    is_line = smoothed(lasting) > tuning.LINE_SHARE * smoothed(quiet)
-    return smoothed(is_line * 1.0) > 0
 
 
 def _opened(stretch: Stretch, spectrum: np.ndarray, bins: int) -> np.ndarray:

@@ -45,6 +45,8 @@ class Frames(State):
     """[frame, bin]"""
     times_s: Floats
     """Of each frame's middle."""
+    samples_s: Floats
+    """`sample_s` at each frame, which changes in windows of whole revolutions."""
     fine: Floats2D
     """[frame // PER_LONG, FINE points for each bin]"""
     followed: Floats2D
@@ -83,6 +85,7 @@ def new_frames(real: bool) -> Frames:
         long_taper=hann(LONG_FRAME),
         power=np.zeros((0, bins)),
         times_s=np.zeros(0),
+        samples_s=np.zeros(0),
         fine=np.zeros((0, FINE * bins)),
         followed=np.zeros((0, bins)),
         in_families=np.zeros((0, bins)),
@@ -94,7 +97,8 @@ def new_frames(real: bool) -> Frames:
 def make_room(frames: Frames, samples: int) -> None:
     """Drop all frames, and be ready for that many samples."""
     rows, bins = samples // LONG_FRAME + 3, len(frames.floor)
-    frames.power, frames.times_s = np.zeros((rows * PER_LONG, bins)), np.zeros(rows * PER_LONG)
+    frames.power = np.zeros((rows * PER_LONG, bins))
+    frames.times_s, frames.samples_s = np.zeros((2, rows * PER_LONG))
     frames.fine = np.zeros((rows, FINE * bins))
     frames.followed, frames.in_families = np.zeros((2, rows, bins))
     frames.count = frames.counted = 0
@@ -103,7 +107,7 @@ def make_room(frames: Frames, samples: int) -> None:
 def drop_frames(frames: Frames, count: int) -> None:
     """Drop the oldest: a whole number of long frames."""
     rows, end = count // PER_LONG, frames.count // PER_LONG + 1
-    for array in frames.power, frames.times_s:
+    for array in frames.power, frames.times_s, frames.samples_s:
         array[: frames.count - count] = array[count : frames.count]
     for array in frames.fine, frames.followed, frames.in_families:
         array[: end - rows] = array[rows:end]
@@ -170,6 +174,7 @@ def _add_frame(frames: Frames) -> None:
     row, place = frames.count // PER_LONG, frames.count % PER_LONG
     _transform(frames, frames.short, frames.short_taper, frames.power[frames.count], 0)
     frames.times_s[frames.count] = frames.end_s - (frames.filled - frames.next + STEP) * frames.sample_s
+    frames.samples_s[frames.count] = frames.sample_s
     if place == 0:
         fill(frames.followed[row], 0.0)
         fill(frames.in_families[row], 0.0)
@@ -213,7 +218,8 @@ def hear(frames: Frames, parts: Floats, end_s: float, hop: int) -> None:
     if math.isnan(frames.end_s):
         fill(frames.re, 0.0)
         frames.filled, frames.mean, fresh = LONG_FRAME, 0.0, length
-        frames.next = LONG_FRAME + FRAME
+        # Frames start at multiples of STEP, so that they are the same wherever a run begins.
+        frames.next = LONG_FRAME + FRAME + (length - int(np.rint(end_s / frames.sample_s))) % STEP
     else:
         elapsed = (end_s - frames.end_s) / frames.sample_s
         if hop > length or abs(elapsed - hop) > _SAME_SAMPLE:

@@ -21,6 +21,8 @@ or 0.94 s, after its start."""
 
 QUIET_SHARE, QUIET_RANGE = 0.15, 2.2
 """A bin's quiet power is the mean of the long frames within that ratio of that quantile: 99 % of noise's."""
+RISEN = 1.4
+"""The lower quartile of such a frame's bins varies by a tenth in steady noise."""
 QUIET_LOSS = 8.0
 """A signal that is always on leaves at least this part of its power in that, however it wanders."""
 FLOOR_STRETCHES = 32
@@ -28,7 +30,7 @@ FLOOR_STRETCHES = 32
 FLOOR_RANGE = 1e4
 """What lies further under the floor's top is a receiver's stopband, which shows only the passband's leakage."""
 PASSBAND_RANGE = 100.0
-LINE_SHARE = 0.6
+LINE_SHARE, KNOWN_LINE_SHARE = 0.5, 0.3
 """Of a steady line's power, more is in each of six long frames. Of noise's, a sixth is."""
 HUMP_SCALES = (3 / 4, 1 / 5, 1 / 20)
 """Shares of the band. What is narrower than one and stands out may be a signal that is always on."""
@@ -93,14 +95,18 @@ the second of all."""
 FOLLOWED, MOSTLY_BETWEEN = 0.7, 0.5
 """A band is lines if tracks and families account for the first share of its power, and under the second lies
 between its lines."""
+LEAST_CARRIER = 0.12
+"""The strongest line of an idle pattern has this share of its power, unlike that of an even comb."""
 MIRRORED, MIRRORED_SIDEBANDS = 0.8, 0.1
 """Lines are one carrier's if their sizes correlate so well with their mirror image, and those beside the two
 strongest hold that share of the power."""
 HOPPING, HOPPING_SHARE = 0.6, 0.04
 """But not if the centre of a constant power moves in a cell by more than so many bins, and that share of its
 width, as keying does. Vibrato moves it by 0.3, and a crowd by a hundredth."""
-CROSSINGS = 4
-"""A modulated carrier crosses its band so often, back and forth. A sweep does not."""
+CROSSINGS, LEAST_SWING = 4, 1.1
+"""A modulated carrier crosses its band so often, back and forth, and over so many bins. A sweep does not."""
+FLANK = 0.35
+"""Beside a noise-like signal, on one side at least, the floor has risen by under this share of what it has."""
 LIKE_NOISE = 0.75
 """What has this share of its spectrum in common with the floor, or with white noise, is noise grown louder."""
 BASEBAND, SOUND_BINS = 2.5, 5

@@ -26,7 +26,7 @@ def is_transmission(stretch: Stretch, group: Group) -> bool:
     if stretch.was_real and _is_sound(stretch, group, band, is_constant):
         return False
     if len(group.pulses) >= tuning.LEAST_PULSES:
-        return True
+        return not _are_strikes(group.pulses)
     if np.count_nonzero(band.sum(axis=1) > group.top / tuning.DROP) < tuning.LEAST_FRAMES:
         return False
     fine = fine_excess(stretch, first, stop, bins)
@@ -37,6 +37,12 @@ def is_transmission(stretch: Stretch, group: Group) -> bool:
         is_resolved = stretch.window > tuning.LONG_FRAME and len(fine) >= _LOOKS
         return is_resolved and is_unexplained and width > tuning.RESOLVED_WIDTH
     return _is_modulated(stretch, group, bins, fine, is_constant)
+
+
+def _are_strikes(pulses: list[tuple[int, int]]) -> bool:
+    """Slow pulses that are all alike carry no data: they are something that is struck and rings."""
+    periods = np.diff(pulses, axis=0)
+    return bool(periods.min() >= tuning.PULSE and np.ptp(periods) <= 2)
 
 
 def _is_faint(stretch: Stretch, group: Group) -> bool:
@@ -55,7 +61,8 @@ def _is_modulated(stretch: Stretch, group: Group, bins: slice, fine: np.ndarray,
     has_onset = first > tuning.TOGETHER or group.earlier.any()
     between, strongest = _shares(band, fine)
     is_continuous = between > max(tuning.CONTINUUM * (1 - strongest), tuning.SIDEBANDS)
-    may_be_idle = has_onset and (is_constant or len(fine) < 3) and strongest < tuning.FOLLOWED
+    may_be_idle = has_onset and (is_constant or len(fine) < 3)
+    may_be_idle = may_be_idle and tuning.LEAST_CARRIER < strongest < tuning.FOLLOWED
     if not is_continuous and may_be_idle and _is_mirrored(fine):
         return True
     centres, width = _centres(band), max(group.high - group.low - 2, 1.0)  # less what the taper adds
@@ -66,14 +73,14 @@ def _is_modulated(stretch: Stretch, group: Group, bins: slice, fine: np.ndarray,
     followed, beside_strongest, in_families = _followed_shares(stretch, group, bins)
     is_one_line = strongest > 0.5 and beside_strongest < tuning.CONTINUUM
     is_one_sweep = goes_to_and_fro and is_one_line and np.ptp(centres) > width / 2
-    if followed > 0.5 and between < tuning.CONTINUUM and not is_one_sweep:
+    if followed > 0.5 and between < tuning.CONTINUUM * max(1.2 * followed, 1.0) and not is_one_sweep:
         return False
     # A comb too dense for a long frame looks continuous, but has no onset.
     may_be_lines = between < tuning.MOSTLY_BETWEEN or not has_onset
     if may_be_lines and min(followed, max(beside_strongest, in_families)) > tuning.FOLLOWED:
         return False
     if not is_constant:
-        return is_continuous and not _is_like_noise(stretch, first, stop)
+        return is_continuous and not _is_like_noise(stretch, group)
     only_drifts = abs(moves.sum()) > max(abs(moves).sum(), width) / 2
     return bool(is_continuous or is_one_sweep) and not only_drifts
 
@@ -81,7 +88,7 @@ def _is_modulated(stretch: Stretch, group: Group, bins: slice, fine: np.ndarray,
 def _crossings(centres: np.ndarray) -> int:
     """How often they go from the lowest third of their range to the highest, or back, if that is wide."""
     low, high = ranked(centres, 0.05), ranked(centres, 0.95)
-    if high - low < tuning.LEAST_WIDTH * 2 / 3:
+    if high - low < tuning.LEAST_SWING:
         return 0
     is_high = centres[abs(centres - (low + high) / 2) > (high - low) / 6] > (low + high) / 2
     return int(np.count_nonzero(is_high[1:] != is_high[:-1]))
@@ -164,11 +171,17 @@ def _shares(band: np.ndarray, fine: np.ndarray) -> tuple[float, float]:
     return float(between / total), float(strongest / total)
 
 
-def _is_like_noise(stretch: Stretch, first: int, stop: int) -> bool:
-    """Whether all that has risen has the floor's own shape, or none."""
+def _is_like_noise(stretch: Stretch, group: Group) -> bool:
+    """Whether its flanks have risen with it, or all that has risen has the floor's own shape, or none."""
+    first, stop = group.span
     cells = stretch.cells[first // CELL : -(-stop // CELL)]
     risen = np.maximum(cells.mean(axis=0) - stretch.floor, 0.0)
     if not (total := risen.sum()):
+        return True
+    low, high = int(group.low), int(group.high) + 1
+    level, width = risen / stretch.floor, high - low
+    flanks = level[max(low - width, 0) : low], level[high : high + width]
+    if all(len(flank) and ranked(flank, 0.25) > tuning.FLANK * level[low:high].mean() for flank in flanks):
         return True
     shapes = stretch.floor / stretch.floor.sum(), 1 / len(risen)
     return any(np.minimum(risen / total, shape).sum() > tuning.LIKE_NOISE for shape in shapes)

@@ -38,6 +38,9 @@ class Turned(NamedTuple):
 class RevolutionCutter:
     """`angles` must reach as far as the samples given to `cut`, and back to `needs_from`."""
 
+    rest = np.empty(0)
+    """What follows the last window is never resampled."""
+
     def __init__(
         self, size: Revolutions, angles: AngleHistory, real: bool, start: int, idle_hop: int
     ) -> None:
