@@ -176,7 +176,7 @@ class Engine:
             loop.run(self._channel, loop.HEAR_REST, samples.view(_FLOAT), len(samples), columns.WINDOWS.empty)
 
     def catch_up(self) -> None:
-        """Judge what has been heard, without waiting for the stretch to end. The events come with the next."""
+        """Judge what has been heard, though its stretch is not full. The next call returns the events."""
         if self._is_streaming:
             found = self._transmissions.judge(at_once=True)
             self._unsent.append(self._take_judgement(found, columns.WINDOWS.empty))

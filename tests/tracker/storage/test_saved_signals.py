@@ -59,7 +59,10 @@ def test_a_wide_signal_has_a_box(ordertrack, recording, results, tmp_path):
     signal = next(each for each in results.signal_records() if each.event == "end")
     start, count = box["core:sample_start"], box["core:sample_count"]
     assert (start, start + count) == pytest.approx((signal.start_s * 1e6, signal.end_s * 1e6), abs=2)
-    assert (box["core:freq_lower_edge"], box["core:label"]) == (pytest.approx(signal.low_rf_hz), "signal 1")
+    assert (box["core:freq_lower_edge"], box["core:label"]) == (
+        pytest.approx(signal.low_rf_hz),
+        f"signal {signal.signal}",
+    )
 
     axes = plot(results, output=tmp_path / "a.png").axes[0]
     heights = sorted(box.get_height() * np.ptp(axes.get_ylim()) for box in axes.patches)

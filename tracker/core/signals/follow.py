@@ -13,8 +13,8 @@ from tracker.core.signals import tuning
 from tracker.core.signals.harmonic import (
     Harmonics,
     end_harmonic,
+    end_unannounced,
     enrol,
-    judge_family,
     list_harmonic,
     new_harmonics,
 )
@@ -326,9 +326,7 @@ def end_family(signals: Signals, index: int, stands: bool) -> None:
             _consider(signals, track, True)
     life = signals.harmonics.lives[index]
     if life.open and not life.announced and signals.ledger.entries[life.entry].tracks:  # they had to wait
-        signals.ledger.entries[life.entry].novel = judge_family(signals.harmonics, index)
-        life.announced = True
-        end_harmonic(signals.harmonics, index)
+        end_unannounced(signals.harmonics, index)
         withhold_signal(signals.waiting)
     end_harmonic(signals.harmonics, index)
     close_family(signals.harmonics.families, index)
@@ -347,7 +345,7 @@ def end_all(signals: Signals) -> None:
         end_track(signals, signals.tracks.rows[index], stands)
     release_withheld(signals.waiting)
     signals.windows, signals.wides.is_on_air, signals.wides.overflowed = 0, False, False
-    signals.waiting.unrest = 0
+    signals.waiting.unrest, signals.waiting.sweep_s = 0, -np.inf
     signals.waiting.usual_power, signals.waiting.rise, signals.waiting.calm_s = np.inf, 0.0, 0.0
 
 

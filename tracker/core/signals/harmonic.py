@@ -58,7 +58,7 @@ def _open(harmonics: Harmonics, life: Life) -> None:
 
 
 @kernel
-def judge_family(harmonics: Harmonics, index: int) -> int:
+def _judge(harmonics: Harmonics, index: int) -> int:
     """It is novel if any of its members is."""
     tracks, trails, verdict = harmonics.families.tracks, harmonics.trails, UNKNOWN
     for number in range(tracks.count):
@@ -110,9 +110,18 @@ def enrol(harmonics: Harmonics, track: Track) -> None:
     track.signal = entry.signal
     entry.tracks += 1
     if not (life.announced or is_heir):
-        entry.novel = judge_family(harmonics, track.family)
+        entry.novel = _judge(harmonics, track.family)
         publish(ledger, life.entry, False)
     life.announced = True
+
+
+@kernel
+def end_unannounced(harmonics: Harmonics, index: int) -> None:
+    """Publish only the end of a family whose tracks all had to wait."""
+    life, ledger = harmonics.lives[index], harmonics.trails.ledger
+    ledger.entries[life.entry].novel = _judge(harmonics, index)
+    publish(ledger, life.entry, True)
+    life.open = False
 
 
 @kernel
@@ -131,7 +140,7 @@ def list_harmonic(harmonics: Harmonics, index: int, window: WindowRow, first_ton
     report, trails, life = harmonics.report, harmonics.trails, harmonics.lives[index]
     ledger, tracks, family = trails.ledger, harmonics.families.tracks, harmonics.families.rows[index]
     if life.announced and ledger.entries[life.entry].novel == USUAL:
-        life.grown = life.grown + 1 if judge_family(harmonics, index) == NOVEL else 0
+        life.grown = life.grown + 1 if _judge(harmonics, index) == NOVEL else 0
         if life.grown >= GROWN_SIGHTINGS:
             _go_on_as_novel(harmonics, life, ledger.time_s)
     power = moment = snr = first = rest = 0.0

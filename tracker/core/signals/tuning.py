@@ -1,4 +1,4 @@
-"""The constants of the signals, each with its derivation or the measurement behind it. Ratios are of power."""
+"""The constants of the signals, each with its derivation or measurement. Ratios are of power."""
 
 # Lines
 
@@ -10,7 +10,7 @@ LEVEL_SIGHTINGS, LEVEL_STEP = 2, 4.0
 """An onset touches two windows. After those, one window counts for at most this times the level."""
 ONSET_LENGTHS = 0.9
 """A track waits for so many window lengths: one that an onset has barely entered shows little of it."""
-CLICK = 10.0
+CLICK = 6.0
 """A shorter one is never announced if this much more came on with it."""
 
 # Lines and wide signals
@@ -34,7 +34,9 @@ CALM_S = 1.3
 RECENT_FRAMES, SETTLED_FRAMES = 8, 3
 """Short frames that show whether a line's band is restless, and the fewest that do."""
 UNREST, MOST_UNREST = 2, 8
-"""Before the first judgement every line waits while a third of the windows are not calm. An onset makes three."""
+"""Until the first judgement lines wait while a third of the windows are not calm. An onset makes three."""
+SWEEP_BINS, JUMP_BINS = 1.5, 32.0
+"""Short bins. A line that starts within the second of one that has swept the first may be its next chirp."""
 RECENT_ENDS = 32
 """Among so many is the last pulse of a keyed carrier, with its sidebands."""
 RESOLVING_WINDOW = 512

@@ -42,7 +42,10 @@ class Waiting(State):
     calm_s: float
     """Since when steady lines have made up what stands over the floor."""
     unrest: int
-    """Until the first judgement, a count that rises with each window in which they have not, and else falls."""
+    """Until the first judgement, it rises with each window in which they have not, and else falls."""
+    sweep_s: float
+    sweep_hz: float
+    """Where an undecided line that has swept was last seen."""
     ended: Annotated[np.ndarray, _ENDED, 1]
     """The tracks and families that ended while they waited."""
     tracks: Annotated[np.ndarray, columns.TRACK, 1]
@@ -56,6 +59,7 @@ def new_waiting(wides: Wides) -> Waiting:
         wides=wides,
         report=wides.report,
         usual_power=np.inf,
+        sweep_s=-np.inf,
         ended=np.empty(tuning.MOST_WAITING, _ENDED),
         tracks=np.empty(tuning.MOST_WAITING, columns.TRACK),
         signals=np.empty(tuning.MOST_WAITING, columns.SIGNAL),
@@ -124,6 +128,17 @@ def _follows_a_pulse(waiting: Waiting, trail: Trail) -> bool:
 
 
 @kernel
+def _has_swept(waiting: Waiting, trail: Trail) -> bool:
+    return (trail.high_hz - trail.low_hz) * waiting.wides.frames.sample_s * FRAME > tuning.SWEEP_BINS
+
+
+@kernel
+def _follows_a_sweep(waiting: Waiting, trail: Trail) -> bool:
+    is_near = abs(waiting.sweep_hz - trail.freq_hz) * waiting.wides.frames.sample_s * FRAME < tuning.JUMP_BINS
+    return is_near and abs(trail.time_s - waiting.sweep_s) < _settling_s(waiting)
+
+
+@kernel
 def watch_line(waiting: Waiting, trail: Trail) -> None:
     """Take in the surroundings of a line that is in the latest window."""
     frames, age_s = waiting.wides.frames, trail.time_s - trail.since_s
@@ -131,7 +146,9 @@ def watch_line(waiting: Waiting, trail: Trail) -> None:
         return
     lengths = age_s * waiting.report.bin_hz
     if trail.sightings == 1:
-        trail.restless_sightings += _follows_a_pulse(waiting, trail)
+        trail.restless_sightings += _follows_a_pulse(waiting, trail) or _follows_a_sweep(waiting, trail)
+    elif _has_swept(waiting, trail):
+        waiting.sweep_s, waiting.sweep_hz = trail.time_s, trail.freq_hz
     # Its own onset is restless too, so only the frames that follow its first window count against it.
     later = int(age_s / (STEP * frames.sample_s) + 0.5) - 1
     is_settled, count = (
@@ -219,12 +236,13 @@ def withhold_signal(waiting: Waiting) -> None:
 
 @kernel
 def withhold_end(waiting: Waiting, track: Track) -> None:
-    """Keep a tone signal open that was brief, or whose band turned restless: it may be the start of a wide signal."""
+    """Keep a tone signal open that was brief, swept or turned restless: it may be the start of a wide one."""
     trails = waiting.wides.trails
     trail = trails.rows[track.trail]
     is_modulated = 3 * trail.restless_sightings > trail.sightings or _is_pulse(
         waiting, trail.start_s, trail.time_s
     )
+    is_modulated |= _has_swept(waiting, trail)
     if is_modulated and trail.start_s >= waiting.wides.decided_s and waiting.count < len(waiting.ended):
         ended = waiting.ended[waiting.count]
         ended.first_s, ended.last_s, ended.freq_hz, ended.power = (

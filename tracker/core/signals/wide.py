@@ -48,7 +48,7 @@ class Wides(State):
 
 
 def post(wides: Wides, posted: list[Transmission], found: list[Transmission]) -> list[Transmission]:
-    """Make the rows those of the transmissions just found, given whose they were. Return whose they now are."""
+    """Give a row to each transmission just found. Take whose the rows were, and return whose they are."""
     old = dict(zip(posted, wides.rows, strict=True))
     recent_s = wides.frames.end_s - 2 / wides.report.bin_hz
     lingering = [each for each in posted if each not in found and each.end_s > recent_s]
@@ -129,7 +129,7 @@ def is_its_carrier(wides: Wides, wide: Wide, first_s: float, freq_hz: float, pow
 
 @kernel
 def _take_over_tones(wides: Wides, wide: Wide) -> None:
-    """Tone signals that turn out to be its own lines end, but for the first, which goes on as the wide one."""
+    """Tone signals that turn out to be its own lines end. The first goes on as the wide one."""
     trails, ledger = wides.trails, wides.ledger
     for number in range(wides.tracks.count):
         track = wides.tracks.rows[number]

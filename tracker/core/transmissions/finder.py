@@ -1,4 +1,4 @@
-"""Judges the frames a stretch at a time, and keeps each transmission's figures from one stretch to the next."""
+"""Judges the frames a stretch at a time, and keeps each transmission's figures from one to the next."""
 
 import math
 from dataclasses import dataclass
@@ -190,7 +190,10 @@ class Finder:
         group = transmission.group
         if group.patches:
             first, stop = group.span
-            is_doubtful = stop - first > len(stretch.power) / 2 and not is_transmission(stretch, group)
+            low, high = band_holding(group.energy, tuning.CORE)
+            is_idle = high - low < tuning.NARROW_BINS  # a station's carrier, in a silence
+            is_long = stop - first > len(stretch.power) / 2
+            is_doubtful = is_long and not is_idle and not is_transmission(stretch, group)
             transmission.doubts = transmission.doubts + 1 if is_doubtful else 0
             self._add(stretch, transmission)
 

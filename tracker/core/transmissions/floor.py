@@ -1,4 +1,4 @@
-"""Learns what the spectrum is when nothing is sent: the noise, the receiver's passband and the steady lines."""
+"""Learns the spectrum when nothing is sent: the noise, the receiver's passband and the steady lines."""
 
 from collections import deque
 
@@ -21,12 +21,12 @@ class Floor:
         """As of the last stretch."""
 
     def learn(self, stretch: Stretch, on_air: np.ndarray) -> bool:
-        """Set the stretch's floor and gain, unless it is silent. `on_air` is the open transmissions' spectrum."""
+        """Set the stretch's floor and gain, unless it is silent. `on_air` is what open rows hold."""
         heard = stretch.cells[stretch.cells.any(axis=1)]
         if not len(heard):
             return False
         means = pooled(heard, min(tuning.PER_LONG // tuning.CELL, len(heard)))
-        quiet = _quiet_power(means, int(len(means) > 3))
+        quiet = _quiet_power(means, 1)
         if len(means) >= tuning.LEAST_NARROWED // tuning.LONG_FRAME or not self._quiet:
             self._quiet.append(quiet)
         least = _quiet_power(np.array(self._quiet), 0)
@@ -45,7 +45,7 @@ class Floor:
         if len(passband := passband[:: 1 + len(passband) // 65]):
             levels = stretch.cells[:, passband] / stretch.floor[passband]
             quartile = ranked(levels, 0.25)
-            stretch.gain = np.where(quartile > tuning.NOISE_QUARTILE, quartile / 0.62, 1.0)
+            stretch.gain = np.where(quartile > tuning.RISEN_QUARTILE, quartile / tuning.NOISE_QUARTILE, 1.0)
         return bool(stretch.floor.min() > 0)
 
     def _steady_lines(
@@ -54,9 +54,11 @@ class Floor:
         """The bins whose power is mostly at points that no long frame lacks. A known line needs less."""
         if len(stretch.fine) < _LOOKS:
             return self._is_line & (quiet > 0)
-        lasting = (
-            stretch.fine[:: len(stretch.fine) // _LOOKS].min(axis=0).reshape(-1, tuning.FINE).sum(axis=1)
-        )
+        points = stretch.fine[:: len(stretch.fine) // _LOOKS].min(axis=0)
+        totals = pooled(stretch.cells, tuning.PER_LONG // tuning.CELL).sum(axis=1)
+        if totals.max() > tuning.RISEN * totals.min():  # a packet over a line would hide it
+            points = np.maximum(points, stretch.fine[np.argsort(totals)[:_LOOKS]].min(axis=0))
+        lasting = points.reshape(-1, tuning.FINE).sum(axis=1)
         lasting, quiet, usual, sent = smoothed(np.array([lasting, quiet, ranked(means.T, 0.5), on_air]).T).T
         is_new = (
             (lasting > tuning.LINE_SHARE * quiet) & (usual < tuning.HUMP_FOOT * quiet) & (sent < 0.1 * quiet)
@@ -96,12 +98,11 @@ class Floor:
 def _quiet_power(means: np.ndarray, least_rank: int) -> np.ndarray:
     """For each bin, the mean of the rows that are not far over its lowest.
 
-    A row that has risen as a whole is scaled back first, or it would be quiet in some bins and not in others.
+    A row that has risen as a whole is left out, or it would be quiet in some bins and not in others.
     """
     gains = ranked(means[:, ::4] / np.maximum(means[:, ::4].min(axis=0), 1e-300), 0.25)
-    least = max(float(ranked(gains, tuning.QUIET_SHARE)), 1.0)
-    means = means / np.where(gains > tuning.RISEN * least, gains / least, 1.0)[:, None]
-    rank = max(int(tuning.QUIET_SHARE * len(means)), least_rank)
+    means = means[gains <= tuning.RISEN * ranked(gains, tuning.QUIET_SHARE)]
+    rank = max(int(tuning.QUIET_SHARE * len(means)), least_rank * (len(means) > 3))
     is_quiet = means <= tuning.QUIET_RANGE * np.sort(means.T)[:, rank]
     quiet: np.ndarray = (means * is_quiet).sum(axis=0) / is_quiet.sum(axis=0)
     return quiet

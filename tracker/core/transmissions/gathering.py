@@ -172,7 +172,7 @@ def _is_splatter(stretch: Stretch, group: Group, other: Group) -> bool:
 
 
 def _correlation(stretch: Stretch, group: Group, other: Group) -> float:
-    """Of the changes in their powers, if it is beyond chance, and else 0. It is negative if they take turns."""
+    """Of the changes in their powers, if it is beyond chance, and else 0. Negative if they take turns."""
     first, stop = max(group.first, other.first, 0), min(group.stop, other.stop)
     is_during = 2 * (stop - first) > other.stop - other.first
     if not is_during:

@@ -1,4 +1,4 @@
-"""Cuts what stands over the floor into patches: boxes with no dip in frequency, and no pause or step in time."""
+"""Cuts what stands over the floor into patches: boxes with no dip in frequency, and no step in time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -3,7 +3,7 @@
 FRAME, STEP = 256, 128
 """Samples in a short frame, and from one to the next. A tyre sensor's packet lasts 20."""
 LONG_FRAME = 2048
-"""Samples in a long one, which tells lines from modulation and measures narrow signals. They do not overlap."""
+"""Samples in a long one, which tells lines from modulation and measures narrow signals. None overlap."""
 PER_LONG, FINE = LONG_FRAME // STEP, LONG_FRAME // FRAME
 """Short frames in a long one, and its points in a short one's bin."""
 CELL = 4
@@ -28,24 +28,27 @@ QUIET_LOSS = 8.0
 FLOOR_STRETCHES = 32
 """The floor is the quiet power, likewise, of so many."""
 FLOOR_RANGE = 1e4
-"""What lies further under the floor's top is a receiver's stopband, which shows only the passband's leakage."""
+"""Further under the floor's top lies a receiver's stopband, which shows only the passband's leakage."""
 PASSBAND_RANGE = 100.0
+"""Only the bins within this of the top show whether all the noise has risen."""
 LINE_SHARE, KNOWN_LINE_SHARE = 0.5, 0.3
 """Of a steady line's power, more is in each of six long frames. Of noise's, a sixth is."""
 HUMP_SCALES = (3 / 4, 1 / 5, 1 / 20)
 """Shares of the band. What is narrower than one and stands out may be a signal that is always on."""
 HUMP_FOOT = 1.5
+"""A hump reaches as far as it stands this far over the ground."""
 LEVEL_GROUND = 2.0
 """The floor on the two sides of a noise-like signal agrees within this, unlike that beside a resonance."""
-NOISE_QUARTILE = 0.85
-"""The lower quartile of noise's cells over their mean is 0.62, give or take 0.08."""
+NOISE_QUARTILE, RISEN_QUARTILE = 0.62, 0.85
+"""The lower quartile of noise's cells over their mean, give or take 0.08, and one that shows a rise."""
 
 # Patches
 
 ON = 2.5
 """Over the floor, for the mean of three cells by three bins. Noise passes that once in a million."""
 PATCH_EVIDENCE, LEAST_EVIDENCE = 25.0, 130.0
-"""The sums of ln(power / floor) over the cells that a patch and a transmission need. Real noise has heavier tails than Gaussian noise."""
+"""The sums of ln(power / floor) over the cells that a patch and a transmission need. Real noise has
+heavier tails than Gaussian noise."""
 DIP = 4.0
 """A valley this deep parts two bands."""
 DROP = 16.0
@@ -64,6 +67,7 @@ KEYED_PAUSES = 48, 256
 PAUSE_PER_PULSE, PAUSE_PER_GAP = 10, 3
 """Within those, it is this many times its longest pulse until it has a rhythm, and then its longest gap."""
 LEAST_PULSES = 6
+"""That make a rhythm, and a packet."""
 SAME_LEVEL, SAME_SWEEP = 4.0, 1.6
 """Patches of one sender agree within the first. If they only touch in frequency, they need the second."""
 TOGETHER = 3.5
@@ -78,11 +82,11 @@ LINKED = 0.25
 
 LEAST_SNR, NARROW_SNR, NARROW_BINS = 1.0, 3.5, 6
 """In its core. One narrower than so many bins needs more, or a receiver's unsteady spurs would pass."""
-LEAST_FRAMES = 7
-"""A click touches two or three."""
+LEAST_FRAMES, CLICKS = 7, 4
+"""A click touches two or three. What is mostly off needs so many times more, or clicks would add up."""
 CONSTANT, CONSTANT_FRAMES = 0.85, 12
-"""A constant envelope's power changes by under this share of what its bins do, or half of it in so few frames.
-Gaussian noise has 1.8, and shaped PSK with an echo 0.6."""
+"""A constant envelope's power changes by under this share of what its bins do, or half of it in so few
+frames. Gaussian noise has 1.8, and shaped PSK with an echo 0.6."""
 LIVELY = 0.02
 """Its bins change by more than this share of their power, squared, unlike those of steady lines."""
 LEAST_WIDTH = 1.25
@@ -103,17 +107,17 @@ strongest hold that share of the power."""
 HOPPING, HOPPING_SHARE = 0.6, 0.04
 """But not if the centre of a constant power moves in a cell by more than so many bins, and that share of its
 width, as keying does. Vibrato moves it by 0.3, and a crowd by a hundredth."""
-CROSSINGS, LEAST_SWING = 4, 1.1
+CROSSINGS, LEAST_SWING = 3, 1.5
 """A modulated carrier crosses its band so often, back and forth, and over so many bins. A sweep does not."""
 FLANK = 0.35
-"""Beside a noise-like signal, on one side at least, the floor has risen by under this share of what it has."""
+"""Beside a noise-like signal, on one side at least, the floor has risen by under this share as much."""
 LIKE_NOISE = 0.75
-"""What has this share of its spectrum in common with the floor, or with white noise, is noise grown louder."""
+"""What has this share of its spectrum in common with the floor, or white noise, is noise grown louder."""
 BASEBAND, SOUND_BINS = 2.5, 5
-"""Real samples whose core reaches within the first of 0 Hz are a sound or a vibration, not a modulated carrier.
-A voice has most of its power within the second."""
+"""Real samples whose core reaches within the first of 0 Hz are a sound or a vibration, not a modulated
+carrier. A voice has most of its power within the second."""
 SOUND_RANGE, SOUND_SWELL = 300.0, 3.0
-"""Nor is what lies this far under their whole power, or swells and fades by this, as breath and birdsong do."""
+"""So is what lies this far under the power there, or swells and fades by this, as breath and song do."""
 STEADY_BINS = 0.8
 """A burst too short for a long frame is lines if its bins keep this share of their power throughout."""
 OCCUPIED = 0.99
@@ -124,5 +128,5 @@ MOST_DOUBTS = 2
 # Lines that wait
 
 LINE_SWING, LINE_IN_NOISE = 0.05, 10.0
-"""A steady line's power varies by under the first times its square, plus the second times its product with the
-noise. That is 2 on average, but is measured on a few frames."""
+"""A steady line's power varies by under the first times its square, plus the second times its product with
+the noise. That is 2 on average, but is measured on a few frames."""

@@ -25,9 +25,10 @@ def is_transmission(stretch: Stretch, group: Group) -> bool:
     is_constant = has_constant_envelope(band[1:-1])
     if stretch.was_real and _is_sound(stretch, group, band, is_constant):
         return False
-    if len(group.pulses) >= tuning.LEAST_PULSES:
+    if len(group.pulses) >= tuning.LEAST_PULSES and (_has_onset(group) or not stretch.was_real):
         return not _are_strikes(group.pulses)
-    if np.count_nonzero(band.sum(axis=1) > group.top / tuning.DROP) < tuning.LEAST_FRAMES:
+    on = np.count_nonzero(band.sum(axis=1) > group.top / tuning.DROP)
+    if on < max(tuning.LEAST_FRAMES, min(len(band) / 2, tuning.CLICKS * tuning.LEAST_FRAMES)):
         return False
     fine = fine_excess(stretch, first, stop, bins)
     width = _core_width(stretch, group, fine, bins)
@@ -37,6 +38,11 @@ def is_transmission(stretch: Stretch, group: Group) -> bool:
         is_resolved = stretch.window > tuning.LONG_FRAME and len(fine) >= _LOOKS
         return is_resolved and is_unexplained and width > tuning.RESOLVED_WIDTH
     return _is_modulated(stretch, group, bins, fine, is_constant)
+
+
+def _has_onset(group: Group) -> bool:
+    """Whether it was seen to start, in this stretch or in one that gave it a row."""
+    return bool(group.span[0] > tuning.TOGETHER or group.earlier.any())
 
 
 def _are_strikes(pulses: list[tuple[int, int]]) -> bool:
@@ -58,7 +64,7 @@ def _is_modulated(stretch: Stretch, group: Group, bins: slice, fine: np.ndarray,
     """Whether a group that is wide enough is one carrier's modulation, and not lines or noise."""
     first, stop = group.span
     band = stretch.power[first:stop, bins]
-    has_onset = first > tuning.TOGETHER or group.earlier.any()
+    has_onset = _has_onset(group)
     between, strongest = _shares(band, fine)
     is_continuous = between > max(tuning.CONTINUUM * (1 - strongest), tuning.SIDEBANDS)
     may_be_idle = has_onset and (is_constant or len(fine) < 3)
@@ -71,7 +77,7 @@ def _is_modulated(stretch: Stretch, group: Group, bins: slice, fine: np.ndarray,
     if goes_to_and_fro and abs(moves).mean() > max(tuning.HOPPING, tuning.HOPPING_SHARE * width):
         return True
     followed, beside_strongest, in_families = _followed_shares(stretch, group, bins)
-    is_one_line = strongest > 0.5 and beside_strongest < tuning.CONTINUUM
+    is_one_line = strongest > 0.5 and beside_strongest < 0.5
     is_one_sweep = goes_to_and_fro and is_one_line and np.ptp(centres) > width / 2
     if followed > 0.5 and between < tuning.CONTINUUM * max(1.2 * followed, 1.0) and not is_one_sweep:
         return False
@@ -80,7 +86,8 @@ def _is_modulated(stretch: Stretch, group: Group, bins: slice, fine: np.ndarray,
     if may_be_lines and min(followed, max(beside_strongest, in_families)) > tuning.FOLLOWED:
         return False
     if not is_constant:
-        return is_continuous and not _is_like_noise(stretch, group)
+        is_resonance = stretch.was_real and not has_onset
+        return is_continuous and not is_resonance and not _is_like_noise(stretch, group)
     only_drifts = abs(moves.sum()) > max(abs(moves).sum(), width) / 2
     return bool(is_continuous or is_one_sweep) and not only_drifts
 
@@ -95,7 +102,7 @@ def _crossings(centres: np.ndarray) -> int:
 
 
 def _is_mirrored(fine: np.ndarray) -> bool:
-    """Whether it has sidebands on both sides alike, beside its two strongest lines, as an idle pattern has."""
+    """Whether its sidebands, the two strongest lines apart, are symmetric, as an idle pattern's are."""
     if not len(fine):
         return False
     points = np.maximum(fine[:_IDLE_LOOKS].min(axis=0), 0.0)  # lines that hop leave little
@@ -111,10 +118,11 @@ def _is_mirrored(fine: np.ndarray) -> bool:
 
 def _is_sound(stretch: Stretch, group: Group, band: np.ndarray, is_constant: bool) -> bool:
     """Whether it is more likely part of a sound or a vibration, which real samples may hold."""
-    lowest = stretch.cells[:, : max(round(stretch.zero_bin) + tuning.SOUND_BINS, 0)].sum() / len(
-        stretch.cells
-    )
-    if lowest > group.power * (tuning.SOUND_RANGE if is_constant else 1.0):
+    bins = slice(max(round(stretch.zero_bin) + tuning.SOUND_BINS, 0))
+    lowest = stretch.cells[:, bins].sum() / len(stretch.cells)
+    if lowest > tuning.SOUND_RANGE * group.power:
+        return True
+    if not is_constant and lowest - stretch.floor[bins].sum() > group.power:
         return True
     levels = pooled(band[1 : 64 * CELL + 1], min(max(len(band) // 8, 1), 4 * CELL)).sum(axis=1)
     if group.pulses or len(levels) < 4:
@@ -123,7 +131,7 @@ def _is_sound(stretch: Stretch, group: Group, band: np.ndarray, is_constant: boo
 
 
 def _followed_shares(stretch: Stretch, group: Group, bins: slice) -> tuple[float, float, float]:
-    """The shares that tracks follow of its energy, and of that beside its strongest line; and that in families."""
+    """The shares of its energy that tracks follow: of all, beside its strongest line, and in families."""
     first, stop = group.span
     rows, energy = slice(first // PER_LONG, (stop - 1) // PER_LONG + 1), group.energy.sum()
     followed = stretch.followed[rows, bins] / energy
