@@ -137,7 +137,8 @@ def _copy(
     center_hz: float | None,
 ) -> list[Meta]:
     """Write the samples, and return a capture for each unbroken stretch."""
-    captures, expected = [], None
+    captures: list[Meta] = []
+    expected = None
     for block in blocks:
         if block.start != expected or block.gap:
             if tuner and captures:

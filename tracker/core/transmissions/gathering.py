@@ -11,6 +11,7 @@ from tracker.core.transmissions.patches import Patch
 from tracker.core.transmissions.stretch import Stretch, band_holding, has_constant_envelope
 from tracker.core.transmissions.tuning import CELL, CORE, SAME_LEVEL, TOGETHER
 
+_SIGMAS = 4.3
 _JUNCTIONS = 4
 """The changes that two unrelated bursts may share, if one starts as the other ends."""
 
@@ -34,7 +35,7 @@ class Group:
             patch.tail,
         )
         self.pulses, self.regions = patch.pulses, {patch.region}
-        self.energy = patch.energy
+        self.energy = self.spectrum = patch.energy
         self.earlier = self.by_products = self.earlier_by_products = np.zeros(len(patch.energy))
         """Mean powers. The earlier ones are of the last stretch."""
         self._update()
@@ -78,7 +79,7 @@ class Group:
 
     def _update(self) -> None:
         first, stop = self.span if self.patches else (0, 1)
-        self.spectrum: np.ndarray = np.maximum(self.earlier, self.energy / (stop - first))
+        self.spectrum = np.maximum(self.earlier, self.energy / (stop - first))
         self.power = float(self.spectrum.sum())
         self.low, self.high = band_holding(self.spectrum, CORE)
         self.pause: float = tuning.PAUSE
@@ -189,6 +190,7 @@ def _correlation(stretch: Stretch, group: Group, other: Group) -> float:
     a, b = np.diff(frames @ np.array([ours, theirs], float).T, axis=0).T / other.top
     products = np.sort(a * b)
     scale = sqrt(a @ a) * sqrt(b @ b) or 1.0
-    least = max(tuning.LINKED, 3.5 / sqrt(len(a)))
+    is_far = max(other.low - group.high, group.low - other.high) > 2 * (other.high - other.low)
+    least = max(tuning.LINKED_AFAR if is_far else tuning.LINKED, min(_SIGMAS / sqrt(len(a)), 0.75))
     against, along = products[0 if is_during else _JUNCTIONS :].sum() / scale, products[:-1].sum() / scale
     return float(against if against < -least else along if along > least else 0.0)

@@ -75,8 +75,9 @@ TOGETHER = 3.5
 WEAKER, FAINT = 16.0, 50.0
 """What switches with a transmission and is weaker by the first is its by-product. So is noise-like splatter
 that is weaker by the second."""
-LINKED = 0.25
-"""The correlation of the changes of two bands that take turns. Two of four tones have -1/3."""
+LINKED, LINKED_AFAR = 0.25, 0.55
+"""The correlation of the changes of two bands that take turns. Two of four tones have -1/3. Far pairs are
+so many that chance needs a higher bar."""
 
 # The verdict
 
