@@ -10,7 +10,7 @@ from tools.scenes.catalogue import seeded
 from tools.scenes.transmissions import LENGTH, N, over_a_spur
 from tracker import plot, read_results, track
 
-FLAGS = "--rate", 1e6, "--center", 1e8, "--window", N, "--learn", "0.08s"
+FLAGS = "--rate", 1e6, "--center", 1e8, "--window", N, "--learn", "0.075s"
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,7 @@ def recording(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def results(recording):
-    return track(recording, sample_rate_hz=1e6, center_hz=1e8, window=N, learn_s=0.08).collect()
+    return track(recording, sample_rate_hz=1e6, center_hz=1e8, window=N, learn_s=0.075).collect()
 
 
 def figures(signals):

@@ -230,7 +230,7 @@ class Finder:
         transmission.frames += fresh + min(paused, tuning.KEYED_PAUSES[1])
         transmission.sample_s = float(frames.samples_s[(first + stop) // 2])
         transmission.energy += fresh * points
-        transmission.noise += fresh * stretch.floor
+        transmission.noise += fresh * stretch.noise
         transmission.end_s, transmission.level = end_s, float(spectrum.sum())
         covered = (spectrum + group.by_products).nonzero()[0]
         transmission.reach = int(covered[0]), int(covered[-1]) + 1

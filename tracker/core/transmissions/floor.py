@@ -31,7 +31,7 @@ class Floor:
             self._quiet.append(quiet)
         least = _quiet_power(np.array(self._quiet), 0)
         is_line = self._is_line = self._steady_lines(stretch, quiet, means, on_air)
-        lines = quiet * is_line
+        lines = np.minimum(quiet, tuning.LINE_MARGIN * ranked(means.T, tuning.QUIET_SHARE)) * is_line
         leakage = np.convolve(lines, _LEAKAGE, "same")
         smooth = _opened(stretch, least, 9)
         least = np.where(is_line | (leakage > smooth), smooth, least)
@@ -39,7 +39,8 @@ class Floor:
         top = np.minimum(noise, smooth).max() or quiet.max()
         least_floor = max(top / tuning.FLOOR_RANGE, stretch.rounding)
         stretch.floor = np.maximum(np.maximum(noise + leakage, lines), least_floor)
-        stretch.lines = runs(stretch.floor > tuning.ON * np.maximum(noise, least_floor))
+        stretch.noise = np.maximum(noise, least_floor)
+        stretch.lines = runs(stretch.floor > tuning.ON * stretch.noise)
         passband = np.flatnonzero((noise >= top / tuning.PASSBAND_RANGE) & ~is_line)
         stretch.gain = np.ones(len(stretch.cells))
         if len(passband := passband[:: 1 + len(passband) // 65]):

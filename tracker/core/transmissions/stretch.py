@@ -27,6 +27,8 @@ class Stretch:
     """The longest pause within a transmission, in frames, if the user has set it."""
     cells: np.ndarray = field(init=False)
     floor: np.ndarray = field(init=False)
+    noise: np.ndarray = field(init=False)
+    """The floor without its lines."""
     lines: list[tuple[int, int]] = field(init=False)
     """The bins in which steady lines have raised the floor."""
     gain: np.ndarray = field(init=False)

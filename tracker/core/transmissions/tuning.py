@@ -33,6 +33,8 @@ PASSBAND_RANGE = 100.0
 """Only the bins within this of the top show whether all the noise has risen."""
 LINE_SHARE, KNOWN_LINE_SHARE = 0.5, 0.3
 """Of a steady line's power, more is in each of six long frames. Of noise's, a sixth is."""
+LINE_MARGIN = 1.1
+"""A line is at most this far over that quantile. More is a weaker packet that has passed over it."""
 HUMP_SCALES = (3 / 4, 1 / 5, 1 / 20)
 """Shares of the band. What is narrower than one and stands out may be a signal that is always on."""
 HUMP_FOOT = 1.5
@@ -100,6 +102,8 @@ the second of all."""
 FOLLOWED, MOSTLY_BETWEEN = 0.7, 0.5
 """A band is lines if tracks and families account for the first share of its power, and under the second lies
 between its lines."""
+ONE_LINE = 0.75
+"""A slow chirp has this share of its power in one line at a time."""
 LEAST_CARRIER = 0.12
 """The strongest line of an idle pattern has this share of its power, unlike that of an even comb."""
 MIRRORED, MIRRORED_SIDEBANDS = 0.8, 0.1

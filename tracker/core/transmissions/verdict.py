@@ -77,7 +77,7 @@ def _is_modulated(stretch: Stretch, group: Group, bins: slice, fine: np.ndarray,
     if goes_to_and_fro and abs(moves).mean() > max(tuning.HOPPING, tuning.HOPPING_SHARE * width):
         return True
     followed, beside_strongest, in_families = _followed_shares(stretch, group, bins)
-    is_one_line = strongest > 0.5 and beside_strongest < 0.5
+    is_one_line = strongest > tuning.ONE_LINE and beside_strongest < 0.5
     is_one_sweep = goes_to_and_fro and is_one_line and np.ptp(centres) > width / 2
     if followed > 0.5 and between < tuning.CONTINUUM * max(1.2 * followed, 1.0) and not is_one_sweep:
         return False

@@ -44,6 +44,8 @@ def signal_boxes(
     wide = listed["kind"] == WIDE
     for edge in ("low_hz", "high_hz"):  # a wide signal's edges are refined as it goes on
         listed[edge][wide] = (center_hz + parts[edge])[lasts[wide]]
+    recorded = _recorded_wides(results, stream, half_s)
+    listed = np.concatenate([listed[~np.isin(listed["signal"], recorded["signal"])], recorded])
 
     lone = np.flatnonzero((owner >= 0) & ~np.isin(owner, listed["signal"]))
     time_s, power = results.time_s[results.tone_window[lone]], leading_amplitudes(results.tones)[lone] ** 2
@@ -55,6 +57,24 @@ def signal_boxes(
     events = results.signal_events
     novel = (events["stream"] == results.stream[0]) & (events["novel"] == 1)
     boxes["novel"] = np.isin(boxes["signal"], events["signal"][novel])
+    return boxes
+
+
+def _recorded_wides(results: Results, stream: Stream, half_s: float) -> np.ndarray:
+    """Those that have ended, by their records: a short packet is over before any window can list it."""
+    events = results.signal_events
+    is_ended = (events["stream"] == results.stream[0]) & (events["kind"] == WIDE) & (events["ended"] == 1)
+    is_shown = (events["end_s"] > results.time_s[0] - half_s) & (
+        events["start_s"] < results.time_s[-1] + half_s
+    )
+    events = events[is_ended & is_shown]
+    boxes = np.zeros(len(events), BOX)
+    for name in "signal", "kind", "start_s":
+        boxes[name] = events[name]
+    boxes["end_s"] = events["end_s"] - half_s  # as if it were the centre of its last window
+    for edge in "low_hz", "high_hz":
+        boxes[edge] = np.nan_to_num(events["center_hz"]) + events[edge]
+    boxes["level_db"] = power_decibels(events["power"] * (2 if stream.real else 1))
     return boxes
 
 
