@@ -102,8 +102,8 @@ the second of all."""
 FOLLOWED, MOSTLY_BETWEEN = 0.7, 0.5
 """A band is lines if tracks and families account for the first share of its power, and under the second lies
 between its lines."""
-ONE_LINE = 0.75
-"""A slow chirp has this share of its power in one line at a time."""
+ONE_LINE, LEAST_SWEEP = 0.75, 2.7
+"""A slow chirp has that share of its power in one line at a time, and a core of so many bins."""
 LEAST_CARRIER = 0.12
 """The strongest line of an idle pattern has this share of its power, unlike that of an even comb."""
 MIRRORED, MIRRORED_SIDEBANDS = 0.8, 0.1

@@ -78,12 +78,15 @@ def _is_modulated(stretch: Stretch, group: Group, bins: slice, fine: np.ndarray,
         return True
     followed, beside_strongest, in_families = _followed_shares(stretch, group, bins)
     is_one_line = strongest > tuning.ONE_LINE and beside_strongest < 0.5
-    is_one_sweep = goes_to_and_fro and is_one_line and np.ptp(centres) > width / 2
+    fills_its_core = group.high - group.low > tuning.LEAST_SWEEP and np.ptp(centres) > width / 2
+    is_one_sweep = goes_to_and_fro and is_one_line and fills_its_core
     if followed > 0.5 and between < tuning.CONTINUUM * max(1.2 * followed, 1.0) and not is_one_sweep:
         return False
     # A comb too dense for a long frame looks continuous, but has no onset.
     may_be_lines = between < tuning.MOSTLY_BETWEEN or not has_onset
     if may_be_lines and min(followed, max(beside_strongest, in_families)) > tuning.FOLLOWED:
+        return False
+    if is_constant and not has_onset and not goes_to_and_fro and followed > tuning.ONE_LINE:
         return False
     if not is_constant:
         is_resonance = stretch.was_real and not has_onset

@@ -45,7 +45,7 @@ def signal_boxes(
     for edge in ("low_hz", "high_hz"):  # a wide signal's edges are refined as it goes on
         listed[edge][wide] = (center_hz + parts[edge])[lasts[wide]]
     recorded = _recorded_wides(results, stream, half_s)
-    listed = np.concatenate([listed[~np.isin(listed["signal"], recorded["signal"])], recorded])
+    listed = np.concatenate([listed, recorded[~np.isin(recorded["signal"], listed["signal"])]])
 
     lone = np.flatnonzero((owner >= 0) & ~np.isin(owner, listed["signal"]))
     time_s, power = results.time_s[results.tone_window[lone]], leading_amplitudes(results.tones)[lone] ** 2
