@@ -86,7 +86,7 @@ def _is_modulated(stretch: Stretch, group: Group, bins: slice, fine: np.ndarray,
     may_be_lines = between < tuning.MOSTLY_BETWEEN or not has_onset
     if may_be_lines and min(followed, max(beside_strongest, in_families)) > tuning.FOLLOWED:
         return False
-    if is_constant and not has_onset and not goes_to_and_fro and followed > tuning.ONE_LINE:
+    if not has_onset and not goes_to_and_fro and followed > tuning.ONE_LINE and beside_strongest > 0.5:
         return False
     if not is_constant:
         is_resonance = stretch.was_real and not has_onset
