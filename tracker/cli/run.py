@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "several files, or a folder, are one history",
     )
     options.add_source_options(parser)
+    options.add_time_option(parser)
     options.add_live_options(parser)
     options.add_tracking_options(parser)
     options.add_tacho_options(parser)

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tracker.core.engine import Engine
+from tracker.core.transmissions.patches import load_cutter
 from tracker.results import Results, Snapshot, records
 from tracker.results.columns import GAP, RETUNED, WINDOWS, Tables, join_tables
 from tracker.settings import Settings, finite_number, whole_number
@@ -189,6 +190,8 @@ class Tracker:
 
         cut_short  it was stopped, so a stretch that is still being learned replaces no longer baseline
         """
+        if self._fitter and self._cutter:
+            self._fitter.hear_rest(self._cutter.rest)
         if self._fitter:
             self._end_signals()
         if self._baseline:
@@ -218,6 +221,7 @@ class Tracker:
         """Check the settings for real or complex samples and load the kernels, so that `push` need not."""
         if self._fitter is None:
             self.settings = self._asked.for_stream(real, self.center_hz)
+        load_cutter()
         for band in [(0.0, 0.01), (0.2, 0.21)] if self.settings.band or self.settings.demod else [None]:
             window = 1024 if band else 64
             scratch = Tracker(

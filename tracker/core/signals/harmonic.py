@@ -10,8 +10,7 @@ from tracker.core.families.motion import fundamental
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import State, clear_row, copy_row
 from tracker.core.report import Report, WindowRow
-from tracker.core.signals.bursts import NONE
-from tracker.core.signals.ledger import HARMONIC, free_entry, list_in_window, open_entry, publish
+from tracker.core.signals.ledger import HARMONIC, NONE, free_entry, list_in_window, open_entry, publish
 from tracker.core.signals.novelty import NOVEL, UNKNOWN, USUAL
 from tracker.core.signals.tone import Trails, end_tone_signal, judge_line
 from tracker.core.signals.tuning import GROWN_SIGHTINGS
@@ -64,8 +63,8 @@ def _judge(harmonics: Harmonics, index: int) -> int:
     tracks, trails, verdict = harmonics.families.tracks, harmonics.trails, UNKNOWN
     for number in range(tracks.count):
         track = tracks.rows[number]
-        if track.family == index and track.announced and verdict != NOVEL:
-            trail = trails.rows[track.trail]
+        trail = trails.rows[track.trail]
+        if track.family == index and (track.announced or trail.is_adopted) and verdict != NOVEL:
             verdict = judge_line(trails, trail, min(trail.power, trail.level))
     return verdict
 
@@ -114,6 +113,15 @@ def enrol(harmonics: Harmonics, track: Track) -> None:
         entry.novel = _judge(harmonics, track.family)
         publish(ledger, life.entry, False)
     life.announced = True
+
+
+@kernel
+def end_unannounced(harmonics: Harmonics, index: int) -> None:
+    """Publish only the end of a family whose tracks all had to wait."""
+    life, ledger = harmonics.lives[index], harmonics.trails.ledger
+    ledger.entries[life.entry].novel = _judge(harmonics, index)
+    publish(ledger, life.entry, True)
+    life.open = False
 
 
 @kernel
