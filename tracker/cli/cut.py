@@ -52,6 +52,8 @@ def main(args: argparse.Namespace) -> int:
         raise ValueError(
             f"cut reads its input twice, which {args.source} does not allow: record it to a file"
         )
+    if args.demod:
+        raise ValueError("cut saves the recording's own signals, not those of its envelope: leave out --demod")
     settings, reading = options.tracking_settings(args), options.source_options(args)
     with open_prepared(args.source, reading, settings) as source:
         if source.info.rate_hz is None:

@@ -246,7 +246,7 @@ def add_tracking_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--learn",
         dest="learn_s",
-        type=stretch,
+        type=seconds_or_all,
         metavar="TIME",
         help="take this first stretch, or all, as usual; then mark what is new or louder as novel",
     )

@@ -197,7 +197,7 @@ def _is_past_knee(ladder: Ladder, height: int) -> bool:
 
 @kernel
 def needs_fitting(ladder: Ladder, found: Fit) -> bool:
-    """Whether a short window's knee may turn on how its lines and peaks interact: any is faint, or changes."""
+    """Whether a short window's knee may turn on how lines and peaks interact: any is faint, or changes."""
     faintest = np.inf
     for k in range(found.count):
         line = found.lines[k]
