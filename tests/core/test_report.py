@@ -64,16 +64,17 @@ def test_ignored_dc_does_not_set_the_dynamic_range():
     assert bins_of(result.tones, 256) == above(25)
 
 
-@pytest.mark.parametrize(("count", "flagged"), [(24, False), (56, True)])
-def test_more_wide_signals_than_there_are_rows_flag_the_window(count, flagged):
-    n, length = 4096, 2 * count + 24
+@pytest.mark.parametrize(("rows", "flagged"), [(512, False), (4, True)])
+def test_more_wide_signals_than_there_are_rows_flag_a_window(rows, flagged, monkeypatch):
+    monkeypatch.setattr("tracker.core.signals.wide.MOST_WIDES", rows)
+    n, count, length = 4096, 8, 48
     samples = noise(n * length)
     for k in range(count):
         spectrum = np.zeros(n * length, complex)
         spectrum[k * (n // count) * length :][: 20 * length] = noise(20 * length, seed=k + 1)
         start = n * (8 + 2 * k)
         samples[start:] += 30 * np.sqrt(n * length) * np.fft.ifft(spectrum)[start:]
-    assert run(samples, n).flagged("saturated")[-16:].any() == flagged
+    assert run(samples, n).flagged("saturated").any() == flagged
 
 
 @pytest.mark.parametrize(("count", "flagged"), [(5, False), (9, True)])

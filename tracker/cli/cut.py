@@ -53,9 +53,11 @@ def main(args: argparse.Namespace) -> int:
             f"cut reads its input twice, which {args.source} does not allow: record it to a file"
         )
     if args.demod:
-        raise ValueError("cut saves the recording's own signals, not those of its envelope: leave out --demod")
+        raise ValueError(
+            "cut saves the recording's own signals, not those of its envelope: leave out --demod"
+        )
     settings, reading = options.tracking_settings(args), options.source_options(args)
-    with open_prepared(args.source, reading, settings) as source:
+    with open_prepared([args.source], reading, settings) as source:
         if source.info.rate_hz is None:
             raise ValueError(f"{source.info.name} states no sample rate, which a cut needs: give --rate")
         feed = Feed(source, settings)

@@ -9,15 +9,19 @@ from tracker import Tracker
 from tracker.core.tuning import MOST_SAVED
 
 N, WINDOWS = 1024, 80
+LEAD = 64
+"""Window lengths within which a wide signal is announced."""
 TIME = np.arange(N * WINDOWS) / N
 """In window lengths, so that frequencies are in bins."""
 
 
 def tones_beside_bpsk(samples):
     """The results, and which of their tones lie clear of the BPSK."""
-    symbols = np.repeat(np.random.default_rng(1).choice([-5, 5], TIME.size // 32), 32)
-    bpsk = np.convolve(symbols, np.hanning(33) / 16, "same") * np.exp(2j * np.pi * -300 * TIME)
-    results = run(samples + bpsk + noise(TIME.size), N)
+    samples = np.r_[np.zeros(LEAD * N), samples]
+    symbols = np.repeat(np.random.default_rng(1).choice([-5, 5], samples.size // 32), 32)
+    carrier = np.exp(2j * np.pi * -300 * np.arange(samples.size) / N)
+    bpsk = np.convolve(symbols, np.hanning(33) / 16, "same") * carrier
+    results = run(samples + bpsk + noise(samples.size), N)[2 * LEAD :]
     assert np.mean([any(s.kind == "wide" for s in window.signals) for window in results][60:]) > 0.9
     return results, results.tones["freq_hz"] > 0
 

@@ -14,7 +14,7 @@ def test_run_names_batch_once_if_it_could_share_the_file_out(
     monkeypatch.setattr(batch_hint, "_WORTH_S", -1.0)
     monkeypatch.setattr("tracker.pipeline.runner._STATUS_S", 1e-9)
     monkeypatch.setattr("os.cpu_count", lambda: cores)
-    np.random.default_rng(0).normal(size=2**21).astype("f4").tofile(path := tmp_path / "long.cf32")
+    np.zeros(2**23, "f4").tofile(path := tmp_path / "long.cf32")
     outcome = ordertrack("run", path, "--rate", "1k", "--window", 64, *flags, "-o", tmp_path / "out.jsonl")
     assert outcome.status == 0
     assert outcome.err.count("`ordertrack batch` would share this file among 4 cores") == hints

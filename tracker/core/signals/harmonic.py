@@ -186,5 +186,5 @@ def list_harmonic(harmonics: Harmonics, index: int, window: WindowRow, first_ton
     part = ledger.parts[ledger.part_count - 1]
     part.signal = life.entry  # until the window is done, since it may yet inherit an id
     part.low_hz, part.high_hz, part.thd = low_hz, high_hz, rest / first if first and rest else np.nan
-    part.fundamental_hz, part.fundamental_std_hz = freq * unit_hz, math.sqrt(var) * unit_hz
+    part.fundamental_hz, part.fundamental_std_hz = freq * unit_hz, min(math.sqrt(var), abs(freq)) * unit_hz
     part.sinad_db, part.sfdr_db = family.sinad_db, family.sfdr_db

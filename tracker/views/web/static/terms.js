@@ -64,6 +64,7 @@ export const TERMS = {
   "time left": "Until the end of the file, at the present speed.",
   windows: "How many windows this run has fitted, in all its channels.",
   "windows skipped": "Windows that were dropped to stay current. Try a longer --hop, or a --band.",
+  "outputs failed": "Outputs that could not be written, so results were lost. The terminal names them.",
   gaps: "Places where samples or windows were lost.",
   "missing samples": "Samples that were NaN or infinite.",
   "windows at another rate": "Windows whose samples arrived at another rate than stated. Check --rate.",
