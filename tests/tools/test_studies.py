@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tools import figures
-from tools.accuracy import crowds, families, levels, paper, recordings, scenes, signals
+from tools.accuracy import crowds, faint, families, levels, paper, recordings, scenes, signals
 from tools.peers import race
 from tools.speed import push, timing
 
@@ -19,6 +19,7 @@ from tools.speed import push, timing
         (crowds, "accuracy.md", ["crowds"]),
         (signals, "accuracy.md", ["alarms"]),
         (families, "accuracy.md", ["fundamental", "false-families"]),
+        (faint, "accuracy.md", ["faint-tones"]),
         (levels, "accuracy.md", ["false-levels"]),
         (push, "speed.md", ["warm-start", "stretches", "cold"]),
     ],

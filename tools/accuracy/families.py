@@ -80,9 +80,8 @@ def faint(size: float) -> Table:
     lone_db, comb_db = levels_db
     noise = _streamed(seeded("faint", 0), np.zeros(scaled(25_000, size) * N))
     rows = [
-        ["A lone tone: dB over a bin's noise", Figure(lone_db, None, ".1f"), None],
-        ["Each of ten harmonics", Figure(comb_db, None, ".1f"), None],
-        ["Their gain, dB", Figure(lone_db - comb_db, gain := at_least(3), ".1f"), gain],
+        ["A lone tone: dB over a bin's noise", Figure(lone_db, level := at_most(0), ".1f"), level],
+        ["Each of ten harmonics", Figure(comb_db, level, ".1f"), level],
         ["Windows of noise with a tone", Figure(np.mean(noise.order > 0), None, ".5f"), None],
         [
             "Windows of noise with a family",

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from tools.accuracy import families, paper, recordings, scenes, signals
+from tools.accuracy import faint, families, paper, recordings, scenes, signals
 from tools.figures import Figure, Table, Target, at_least, at_most
 from tools.scenes.recorded import Recording
 
@@ -81,6 +81,7 @@ def studies(shared: Path) -> dict[str, Study]:
         "scenes": scenes.sections(size=1),
         "paper": paper.sections(size=1),
         "signals": signals.sections(size=1),
+        "faint": faint.sections(size=1),
         "families": families.sections(size=1),
     }
     return {

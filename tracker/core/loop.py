@@ -5,9 +5,9 @@ from typing import Annotated
 
 import numpy as np
 
-from tracker.core.arithmetic import fill
 from tracker.core.clusters.joint import Joint
 from tracker.core.clusters.schedule import reset_schedule
+from tracker.core.faint.follow import lose_paths
 from tracker.core.families.follow import Finder, find_families, reset_finder
 from tracker.core.families.motion import predict_family
 from tracker.core.jit.compile import entry, kernel
@@ -97,6 +97,7 @@ def _rung_as_fit(channel: Channel, q: int) -> Fit:
     fit = fitted_rung(ladder, q) if ladder.fitted else weighed_rung(ladder, detector.fit, detector.floor, q)
     for k in range(fit.count):
         weigh(detector, fit, fit.lines[k])
+        fit.lines[k].on_path = False  # that names one of the detector's own tracks
     return fit
 
 
@@ -190,7 +191,7 @@ def _fit_window(channel: Channel, samples: Floats, row: WindowRow, hop: float) -
         detector.fit.count = 0
         update(detector.tracks, detector.fit)
         update(channel.published, detector.fit)
-        fill(detector.faint, 0.0)
+        lose_paths(detector)
 
 
 @kernel

@@ -17,7 +17,7 @@ from tracker.core.solver.extent import (
     samples_on,
     start_time,
 )
-from tracker.core.solver.model import Fit, Line, distance, drift
+from tracker.core.solver.model import Fit, Line, distance, drift, freq_variance
 from tracker.core.tracks.evidence import is_confirmed
 from tracker.core.tracks.memory import Track, Tracks
 from tracker.core.tracks.summary import add_tone, describe
@@ -124,7 +124,7 @@ def write_tone(report: Report, fit: Fit, line: Line, row: ToneRow) -> None:
     row.amplitude = report.gain * math.sqrt(norm(amp))
     row.phase_rad = math.atan2(amp.imag, amp.real)
     row.snr_db = _DB * math.log(max(_snr(report, fit, line), LEAST_SNR))
-    variance = line.freq_var * line.floor * (window.taper_spread if fit.tapered else 1.0)
+    variance = freq_variance(line) * (window.taper_spread if fit.tapered else 1.0)
     row.freq_std_hz = report.bin_hz * _deviation(variance, window.n)
     row.drift_hz_per_s = drift(line) * report.bin_hz**2
     row.decay_per_s = -2.0 * line.terms[1].real * report.bin_hz if line.envelope_degree else 0.0

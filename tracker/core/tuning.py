@@ -391,10 +391,3 @@ LEAST_SNR = 1e-30
 """Keeps `snr_db` finite, at -300, for a line of no amplitude."""
 DETECTOR_ROOM = 512
 """Lines that the detector may fit however low `max_order` is, if the window has samples for them."""
-
-# What tracks tell the search
-
-FAINT_DRAIN = 3.0
-"""The power, over the floor, at which the sum for faint lines neither grows nor falls."""
-FAINT_MARGIN = 6.0
-"""Added to its threshold, since one false find lasts several windows."""

@@ -252,7 +252,6 @@ def fitted_rung(ladder: Ladder, q: int) -> Fit:
     fit.count, fit.rss = q, ladder.rss[q]
     for k in range(q):
         copy_row(fit.lines[k], kept[k])
-        fit.lines[k].gathered = False
     return fit
 
 

@@ -111,7 +111,7 @@ def _is_rival(detector: Detector, host: Line, line: Line) -> bool:
     return (
         line.energy < host.energy
         and distance(detector.fit.window, line.freq, host.freq) < reach
-        and not (line.nuisance or line.gathered or line.joint)
+        and not (line.nuisance or line.joint)
         and not (is_as_expected(detector, line) and is_as_expected(detector, host))
     )
 
@@ -315,7 +315,7 @@ def _contest(detector: Detector, host: int) -> bool:
 @kernel
 def _is_due(detector: Detector, line: Line, lone: bool) -> bool:
     """Whether another explanation of a line might cost less, and none has been sought in this noise."""
-    if line.nuisance or line.gathered or line.joint:
+    if line.nuisance or line.joint:
         return False
     noise = usual_noise(detector, line.freq, line.clear_floor)
     if line.contested_at and 2.0 * (_leftover(detector.spectrum, line) + noise) > line.contested_at:

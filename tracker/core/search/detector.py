@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from tracker.core.faint.paths import Paths, new_paths, reset_paths
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats, Ints, State
 from tracker.core.noise.bands import Bands, new_bands
@@ -48,10 +49,7 @@ class Detector(State):
     last_level: float
     taper_for: float
     """Time left for which to keep the taper on."""
-    faint: Floats
-    """A CUSUM over past windows at each point of the spectrum."""
-    faint_for: Floats
-    """How long each has been above 0."""
+    paths: Paths
 
     # The present window.
     hurried: bool
@@ -110,8 +108,7 @@ def new_detector(window: Window, warm_start: bool) -> Detector:
         warm_start=warm_start,
         crowd=np.zeros(len(window.gap), int),
         **{name: np.zeros(floor.cells) for name in ("tried_at", "noise", "excess")},
-        faint=np.zeros(spectrum.points + 2),
-        faint_for=np.zeros(spectrum.points + 2),
+        paths=new_paths(spectrum),
     )
     reset_detector(detector)
     return detector
@@ -119,10 +116,10 @@ def new_detector(window: Window, warm_start: bool) -> Detector:
 
 @kernel
 def reset_detector(detector: Detector) -> None:
-    detector.faint[:] = detector.taper_for = detector.last_level = 0.0
-    detector.faint_for[:] = 0.0
+    detector.taper_for = detector.last_level = 0.0
     detector.saved_work, detector.failed_probes = MOST_SAVED, 0
     reset_floor(detector.floor)
+    reset_paths(detector.paths)
 
 
 def threshold_for(false_alarm: float, bins: float) -> float:

@@ -15,6 +15,7 @@ from tracker.core.solver.gram import half_width
 from tracker.core.solver.model import LEGENDRE, Line, append, distance, fold, is_full, nearest_line
 from tracker.core.tracks.association import level_of, match
 from tracker.core.tracks.evidence import (
+    comes_later,
     doubt_after,
     is_awaited,
     is_established,
@@ -60,12 +61,12 @@ def carry_over(detector: Detector) -> None:
     for index in range(tracks.count):
         track = tracks.rows[index]
         weak = is_weak(track) and is_known(track) and track.keyed <= 0.0
-        if track.present and (detector.warm_start or weak) and not (track.added or is_full(fit)):
+        if track.present and (detector.warm_start or weak) and not (comes_later(track) or is_full(fit)):
             line = fit.lines[append(fit, track.freq)]
             line.track, line.amp = index, track.amp
             line.floor = cell_noise(detector.floor, cell_of(detector.floor, track.freq))
             if weak:
-                line.phase_degree = 0
+                line.phase_degree, line.pinned_var = 0, track.freq_var
             else:
                 _shape_as_expected(line, track)
             fold(fit.window, line)
@@ -83,7 +84,7 @@ def recall(detector: Detector) -> bool:
     match(tracks, fit)
     for index in range(tracks.count):
         track = tracks.rows[index]
-        if track.line >= 0 or track.added or not is_awaited(track) or is_full(fit):
+        if track.line >= 0 or comes_later(track) or not is_awaited(track) or is_full(fit):
             continue
         noise = noise_at(detector.floor, track.freq)[0]
         if track.keyed > 0.0:  # a pulse is wide, and would be taken for its own noise
@@ -133,8 +134,8 @@ def expects_keying(detector: Detector, line: Line) -> bool:
 @kernel
 def is_held(detector: Detector, line: Line) -> bool:
     """Whether past windows vouch for a line too faint for this one to show."""
-    if line.gathered or line.track < 0:
-        return line.gathered
+    if line.track < 0:
+        return False
     track, seen = detector.tracks.rows[line.track], line.energy / line.floor
     faint = is_known(track) and track.present and not line.segments and seen > LEAST_SEEN
     in_place = distance(detector.fit.window, line.freq, track.freq) < HELD_BINS

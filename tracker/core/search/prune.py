@@ -155,7 +155,7 @@ def _dissolve_crowds(detector: Detector) -> None:
     fit = detector.fit
     for k in range(fit.count):
         line = fit.lines[k]
-        line.judged = line.nuisance or line.gathered or line.dissolved or is_as_expected(detector, line)
+        line.judged = line.nuisance or line.dissolved or is_as_expected(detector, line)
     for first in range(fit.count):
         line = fit.lines[first]
         if line.judged or line.vouched:

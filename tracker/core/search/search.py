@@ -6,6 +6,8 @@ import numpy as np
 
 from tracker.core.arithmetic import fill
 from tracker.core.clusters.joint import AS_LINES, AS_NOISE, UNCHANGED, Joint, fit_jointly
+from tracker.core.faint.follow import add_faint_lines, start_paths
+from tracker.core.faint.tuning import FREE_STRENGTH
 from tracker.core.jit.compile import kernel
 from tracker.core.noise.floor import deep_share, is_white
 from tracker.core.noise.learning import learn
@@ -21,7 +23,6 @@ from tracker.core.search.budget import (
 )
 from tracker.core.search.contest import hold_contests
 from tracker.core.search.detector import Detector
-from tracker.core.search.faint import add_faint, gather
 from tracker.core.search.look import look
 from tracker.core.search.peaks import add_peaks
 from tracker.core.search.plain import add_plain_peaks, list_plain_peaks
@@ -84,7 +85,7 @@ def _grow(detector: Detector) -> None:
         goes_on = has_work_left(detector) or UNVEILING * fit.rss < rss
         last = not ((added or changed) and goes_on) or round_ == GROWING_ROUNDS - 1
         if last:
-            added |= recall(detector) | add_faint(detector)
+            added |= recall(detector)
         if added:
             match(detector.tracks, fit)
         if added or dropped:
@@ -142,13 +143,14 @@ def _fit_jointly(detector: Detector, joint: Joint) -> None:
 @kernel
 def _polish(detector: Detector) -> None:
     """Free the frequencies of faint lines that show in this window, and pin a real line on Nyquist."""
-    fit = detector.fit
+    fit, tracks = detector.fit, detector.tracks
     nyquist = 0.5 * fit.window.n
     for k in range(fit.count):
         line = fit.lines[k]
         if line.unconverged and line.slack > 0.0:
             line.slack = np.inf
-        if line.phase_degree == 0 and not line.nuisance and line.energy > RECALL * line.floor:
+        is_faint = line.on_path and (line.track < 0 or tracks.rows[line.track].strength < FREE_STRENGTH)
+        if line.phase_degree == 0 and not (line.nuisance or is_faint) and line.energy > RECALL * line.floor:
             line.phase_degree, line.slack = 1, np.inf
         elif fit.window.real and nyquist - line.freq < min(
             OFF_ZERO, ON_NYQUIST + 2.0 * math.sqrt(line.freq_var * line.floor)
@@ -194,6 +196,7 @@ def detect(detector: Detector, joint: Joint, index: int, on_air: bool) -> None:
     _fit_jointly(detector, joint)
     tracks.rough = floor.surprised and not has_work_left(detector)
     began = fit.window.work
+    add_faint_lines(detector, index)
     _polish(detector)
     refund(detector, began, 1.0)
 
@@ -204,5 +207,5 @@ def remember(detector: Detector, index: int) -> None:
     floor, tracks = detector.floor, detector.tracks
     close_account(detector)
     learn(floor, tracks.novelty, index)
-    gather(detector)
+    start_paths(detector)
     detector.last_level = floor.level

@@ -21,6 +21,7 @@ from tracker.core.signals.tuning import (
     UNCHANGED_SIGMAS,
 )
 from tracker.core.tracks.memory import Track
+from tracker.core.tracks.tuning import CONFIRMED
 
 TRAIL = np.dtype(
     [
@@ -37,6 +38,7 @@ TRAIL = np.dtype(
         ("level", "f8"),  # of late, so that one odd window counts for little
         ("mean_power", "f8"),  # that, or less if it has been on for only a part of its windows
         ("grown", "i8"),  # sightings in a row
+        ("is_unproven", "?"),  # a faint tone, which must gain its evidence again before it can be novel
         ("restarted", "?"),  # its signal began later than its track
         # Whether it may be part of a transmission.
         ("since_s", "f8"),  # its first sighting, or its first after one that it was part of
@@ -127,7 +129,7 @@ def sight(trails: Trails, track: Track, tone: ToneRow) -> None:
         tone.freq_hz,
         tone.drift_hz_per_s,
     )
-    trail.power = power
+    trail.power, trail.is_unproven = power, track.on_path and track.path_proof < CONFIRMED
     if not trail.sightings:
         trail.start_s, trail.low_hz, trail.high_hz, trail.energy = (
             trail.time_s,
@@ -160,6 +162,7 @@ def describe_tone_signal(trails: Trails, track: Track, entry: Entry) -> None:
 
 @kernel
 def judge_line(trails: Trails, trail: Trail, power: float) -> int:
+    power = 0.0 if trail.is_unproven else power
     return judge(trails.novelty, False, trail.freq_hz, trail.freq_hz, power)
 
 

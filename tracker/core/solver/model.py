@@ -78,7 +78,9 @@ LINE = np.dtype(
         ("gate_tried", "?"),  # in this window, because its track is keyed
         ("dissolved", "?"),  # to be costed as noise, and removed if that is cheaper
         ("judged", "?"),  # its cluster has been costed in this round
-        ("gathered", "?"),  # too weak for one window, but found in the sum of several
+        ("gathered", "?"),  # too weak for one window, but a member of a family
+        ("on_path", "?"),  # the same, but found along a path through the spectrogram
+        ("pinned_var", "f8"),  # of the frequency at which it was pinned, if other windows gave that
         ("joint", "?"),  # a joint fit of its band has found it, in this window
         ("vouched", "?"),  # a better test than its own price has passed it: see search/prune.py
         ("shown", "?"),
@@ -386,6 +388,12 @@ def offset_between(window: Window, freq: float, other: float) -> float:
 @inlined
 def distance(window: Window, freq: float, other: float) -> float:
     return abs(offset_between(window, freq, other))
+
+
+@kernel
+def freq_variance(line: Line) -> float:
+    """Of a weighed line's frequency, without the taper's share."""
+    return line.pinned_var if line.pinned_var and not line.phase_degree else line.freq_var * line.floor
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from tracker.core.arithmetic import norm
 from tracker.core.jit.compile import kernel
 from tracker.core.solver.gram import half_width
-from tracker.core.solver.model import Fit, Line, distance
+from tracker.core.solver.model import Fit, Line, distance, freq_variance
 from tracker.core.tracks import tuning
 from tracker.core.tracks.evidence import is_awaited, is_confirmed
 from tracker.core.tracks.grid import END, cells_near, first_in
@@ -19,7 +19,7 @@ from tracker.core.tuning import TINY
 @kernel
 def freq_noise(line: Line) -> float:
     """The variance of a line's frequency: the noise's part, and a share of the width of a shaped line."""
-    bound = line.freq_var * line.floor
+    bound = freq_variance(line)
     return (bound if 0.0 <= bound < 1.0 else 1.0) + (tuning.WIDTH_SHARE * half_width(line)) ** 2
 
 
@@ -77,13 +77,13 @@ def match(tracks: Tracks, fit: Fit) -> None:
     """Set `line.track` and `track.line`; -1 for those left over. This is Gale and Shapley's matching."""
     for index in range(tracks.count):
         tracks.rows[index].line, tracks.rows[index].cost = -1, np.inf
-    for k in range(fit.count):  # a family's member keeps its track, however far it has moved
+    for k in range(fit.count):  # a family or a path names a line's track, however far it has moved
         line = fit.lines[k]
-        if line.bound and line.track >= 0:
+        if (line.bound or line.on_path) and line.track >= 0 and tracks.rows[line.track].line < 0:
             tracks.rows[line.track].line, tracks.rows[line.track].cost = k, -np.inf
     for first in range(fit.count):
         line = fit.lines[first]
-        k = -1 if line.nuisance or (line.bound and line.track >= 0) else first
+        k = -1 if line.nuisance or (line.track >= 0 and tracks.rows[line.track].line == first) else first
         while k >= 0:  # a line that loses its track looks for another
             line = fit.lines[k]
             line.track, cost = _best_track(tracks, line)

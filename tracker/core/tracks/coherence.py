@@ -66,14 +66,14 @@ def _slope(run: Run, hop: float) -> tuple[float, float]:
 
 
 @kernel
-def phase_slope(run: Run, hop: float) -> tuple[float, float]:
+def phase_slope(run: Run, hop: float, shared_var: float) -> tuple[float, float]:
     """The run's frequency by its phase, and the variance; infinite if its tones say more, or otherwise."""
     if run.line.count < tuning.LEAST_RUN:
         return 0.0, np.inf
     slope, variance = _slope(run, hop)
     mean = run.sum_freq / run.windows
     scatter = max(run.sum_squares / run.windows - mean * mean, run.sum_var / run.line.count)
-    agrees = 0.0 < (slope - mean) ** 2 < tuning.GATE_SIGMAS**2 * scatter / run.windows
+    agrees = 0.0 < (slope - mean) ** 2 < tuning.GATE_SIGMAS**2 * (scatter / run.windows + shared_var)
     return run.freq + slope, variance if agrees else np.inf
 
 

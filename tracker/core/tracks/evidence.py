@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from tracker.core.arithmetic import norm
+from tracker.core.faint.tuning import FAINTEST
 from tracker.core.jit.compile import kernel
 from tracker.core.solver.model import Fit, Line, distance
 from tracker.core.tracks import tuning
 from tracker.core.tracks.grid import END, cells_near, first_in
 from tracker.core.tracks.memory import Track, Tracks
-from tracker.core.tuning import FAINT_DRAIN, SPLIT_BINS, TINY
+from tracker.core.tuning import SPLIT_BINS, TINY
 
 _BEND_ENERGY = 1 / 45
 """The share of a line's energy in a bend b of its envelope is b^2 times this: the variance of u^2 / 2."""
@@ -24,7 +25,13 @@ def is_confirmed(track: Track) -> bool:
 @kernel
 def is_known(track: Track) -> bool:
     """Whether it is more than a chance peak of the noise."""
-    return is_confirmed(track) or track.gathered
+    return is_confirmed(track) or track.gathered or track.on_path
+
+
+@kernel
+def comes_later(track: Track) -> bool:
+    """Whether its family or its path gives it a line after the search, and for far less work."""
+    return track.added or track.on_path
 
 
 @kernel
@@ -60,6 +67,8 @@ def is_crowded_out(tracks: Tracks, track: Track) -> bool:
 @kernel
 def has_expired(tracks: Tracks, track: Track) -> bool:
     """Whether its pause is longer than the time that it has been on, or than the user allows."""
+    if track.on_path and math.isnan(tracks.hold):
+        return False
     if not (is_known(track) and track.distinct):
         hold = 1.0
     elif not math.isnan(tracks.hold):
@@ -130,9 +139,9 @@ def _learn_strength(tracks: Tracks, track: Track, line: Line) -> None:
         track.gathered, track.strength = True, min(track.strength, tuning.GATHERED_STRENGTH)
     if seen > tuning.NEVER_WEAK:
         track.strength = max(track.strength, tuning.STRONG_SHARE * seen)
-    memory = min(1.0 + track.age, tuning.WEAK_MEMORY) if is_weak(track) else 2.0
+    memory = min(1.0 + track.age + track.lead, tuning.WEAK_MEMORY) if is_weak(track) else 2.0
     track.strength += min(tracks.elapsed, 1.0) / memory * (seen - 1.0 - track.strength)
-    track.strength = max(track.strength, tuning.LEAST_STRENGTH)
+    track.strength = max(track.strength, FAINTEST if track.on_path else tuning.LEAST_STRENGTH)
 
 
 @kernel
@@ -171,7 +180,7 @@ def learn_shape(tracks: Tracks, fit: Fit, track: Track, line: Line) -> None:
 def count_window(tracks: Tracks, fit: Fit, track: Track) -> None:
     """Wald's sum. Windows without a line count too, or the lucky ones would keep a track of noise alive."""
     shown = _proof(tracks, fit, track, fit.lines[track.line]) if track.present else 1.0
-    gain = tuning.EVIDENCE_SHARE * min(tracks.elapsed, 1.0) * (shown - FAINT_DRAIN)
+    gain = tuning.EVIDENCE_SHARE * min(tracks.elapsed, 1.0) * (shown - tuning.DRAIN)
     track.credit = min(max(track.credit + gain, tuning.LEAST_CREDIT), tuning.CONFIRMED)
     if track.age > 0.0 and not is_confirmed(track):
         track.evidence = max(0.0, track.evidence + gain)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from tracker.core.arithmetic import cis
+from tracker.core.faint.recursion import ROWS
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import clear_row, copy_row
 from tracker.core.solver.extent import centre_amp
@@ -23,6 +24,9 @@ def drop(tracks: Tracks, index: int) -> None:
     copy_row(tracks.rows[index], tracks.rows[tracks.count])
     for m in range(BANK_SIZE):
         copy_row(tracks.banks[index, m], tracks.banks[tracks.count, m])
+    for row in range(ROWS if tracks.rows[index].on_path else 0):
+        for i in range(tracks.paths.shape[1]):
+            tracks.paths[ROWS * index + row, i] = tracks.paths[ROWS * tracks.count + row, i]
 
 
 @kernel
@@ -81,7 +85,7 @@ def _begin(tracks: Tracks, fit: Fit, line: Line) -> None:
     clear_row(track)
     track.id, track.level, track.level_var = tracks.next_id, level_of(line), tuning.FIRST_LEVEL_SD**2
     first_evidence(tracks, fit, track, line)
-    noise = min(freq_noise(line), tuning.GATHERED_SD**2) if line.gathered else freq_noise(line)
+    noise = freq_noise(line)
     _follow_filter(
         tracks,
         index,
@@ -110,7 +114,8 @@ def _move(tracks: Tracks, line: Line) -> bool:
 @kernel
 def _continue(tracks: Tracks, line: Line) -> None:
     track = tracks.rows[line.track]
-    on_course = _move(tracks, line) if line.phase_degree else True  # a pinned line says nothing new
+    is_news = line.phase_degree > 0 or line.on_path  # else it was pinned where the track expected it
+    on_course = _move(tracks, line) if is_news else True
     more_evidence(tracks, track, line, on_course)
     change, pace = level_of(line) - track.level, min(tracks.hop, 1.0) / tuning.LEVEL_MEMORY
     change = math.copysign(min(abs(change), tuning.LEVEL_STEP), change)

@@ -7,7 +7,7 @@ import numpy as np
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import copy_row
 from tracker.core.tracks import tuning
-from tracker.core.tracks.coherence import RUN, Run, begin_run, extend_run, phase_slope, variance_of_mean
+from tracker.core.tracks.coherence import RUN, begin_run, extend_run, phase_slope, variance_of_mean
 from tracker.core.tracks.trend import TREND, add_point
 
 _RUNS = np.dtype(
@@ -30,6 +30,7 @@ FREQUENCIES = np.dtype(
     [
         ("trend", TREND),
         ("sum_var", "f8"),
+        ("sum_shared", "f8"),  # the part of that which no mean removes
         ("run", RUN),
         ("over", _RUNS),  # the runs before that one
         ("all", _RUNS),  # scratch
@@ -47,8 +48,9 @@ def _pool(runs: Runs, freq: float, variance: float) -> None:
 
 
 @kernel
-def _add_run(runs: Runs, run: Run, hop: float) -> None:
-    freq, variance = phase_slope(run, hop)
+def _add_run(runs: Runs, seen: Frequencies, hop: float) -> None:
+    run = seen.run
+    freq, variance = phase_slope(run, hop, seen.sum_shared / seen.trend.count)
     if variance < np.inf:
         runs.windows += run.windows
         runs.by_tones += run.windows * run.freq + run.sum_freq
@@ -65,7 +67,7 @@ def add_frequency(
     add_point(seen.trend, time, freq, 1.0)
     seen.sum_var += variance
     if not (seen.run.windows and extend_run(seen.run, time, freq, phase, variance, whole, hop)):
-        _add_run(seen.over, seen.run, hop)
+        _add_run(seen.over, seen, hop)
         begin_run(seen.run, time, freq, phase, variance)
 
 
@@ -74,14 +76,14 @@ def mean_frequency(seen: Frequencies, hop: float) -> tuple[float, float]:
     """The mean over its windows, each run at its phase's slope; or their best blend, if they all agree."""
     runs, count = seen.all, seen.trend.count
     copy_row(runs, seen.over)
-    _add_run(runs, seen.run, hop)
+    _add_run(runs, seen, hop)
     rest = count - runs.windows
     total, variance = runs.by_phase, runs.variance
     if rest:  # they answer for the noise, and for all the scatter about the trend that it does not explain
         noise, lengths = seen.sum_var / count, 1.0 + (rest - 1) * min(hop, 1.0)
         excess = max(seen.trend.misfit - (count - 2) * noise, 0.0) / rest if count > 2 else 0.0
         rest_sum = count * seen.trend.value - runs.by_tones
-        rest_var = variance_of_mean(noise, rest, hop) + excess / lengths
+        rest_var = variance_of_mean(noise, rest, hop) + excess / lengths + seen.sum_shared / count
         total, variance = total + rest_sum, variance + rest_var * rest * rest
         _pool(runs, rest_sum / rest, rest_var)
     freedom = max(runs.count - 1, 1)

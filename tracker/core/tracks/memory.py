@@ -4,6 +4,8 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from tracker.core.faint.recursion import ROWS, Rows
+from tracker.core.faint.tuning import HALF_WIDTH
 from tracker.core.jit.state import State
 from tracker.core.solver.model import Window
 from tracker.core.tracks.grid import Grid, new_grid
@@ -43,13 +45,18 @@ MEMORY = np.dtype(
         ("evidence", "f8"),  # that it is more than noise
         ("doubt", "f8"),  # that it is still there
         ("credit", "f8"),  # what it has shown of late, beyond what noise would
-        ("gathered", "?"),
+        ("gathered", "?"),  # its family vouches for it
         ("vouched", "?"),  # a joint fit found its line, which has been there since
         ("distinct", "?"),  # it is no stray line of a neighbour
         ("steady_for", "f8"),
         ("convex_for", "f8"),
         ("fading", "f8"),  # time left for which to expect its envelope to change
         ("keyed", "f8"),  # time left for which to expect keying
+        # If it is too faint for one window: see faint/follow.py.
+        ("on_path", "?"),
+        ("path_point", "i8"),  # the middle of its rows, in the spectrum
+        ("path_proof", "f8"),  # the evidence that they have gained
+        ("path_doubt", "f8"),  # and what they have lost since it was highest
         # The present window.
         ("line", "i8"),
         ("cost", "f8"),
@@ -69,6 +76,10 @@ class Tracks(State):
     rows: Annotated[np.ndarray, MEMORY, 1]
     banks: Annotated[np.ndarray, FILTER, 2]
     """[track]: its filters."""
+    paths: Rows
+    """ROWS for each track, in use if it is on a path; and as many for scratch."""
+    on_paths: bool
+    """Whether any is."""
     models: Models
     count: int
     next_id: int
@@ -94,6 +105,7 @@ def new_tracks(window: Window) -> Tracks:
         window=window,
         rows=np.empty(room, MEMORY),
         banks=np.empty((room, BANK_SIZE), FILTER),
+        paths=np.empty((ROWS * (room + 1), 2 * HALF_WIDTH + 1), np.float32),
         models=new_models(window),
         hold=np.nan,
         grid=new_grid(window.n, room),

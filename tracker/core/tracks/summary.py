@@ -124,6 +124,8 @@ def add_tone(
     phase = tone.phase_rad / (2.0 * np.pi) + mixer_hz * since_s
     _add_level(summary, tone, variance)
     add_decay(summary.ringing, tone, bin_hz)
+    if tone.amplitude < tuning.WEAK_SIGMAS * tone.amplitude_std:
+        summary.freq.sum_shared += tuning.SHARED_ERROR * variance
     add_frequency(summary.freq, since_s * bin_hz, freq_hz / bin_hz, variance, phase, on == 1.0, hop)
     summary.low_hz, summary.high_hz = min(summary.low_hz, freq_hz), max(summary.high_hz, freq_hz)
     summary.on_s += on * summary.hop_s

@@ -36,6 +36,9 @@ WIGGLE_TIME = 1.0
 """What changes much faster than a window is not resolved, and what is much slower is a drift."""
 FORGETTING = 0.95
 """A filter's score covers 20 lines. At 0.98 a keyed satellite's odd windows weighed too long (measured)."""
+WEAK_SIGMAS, SHARED_ERROR = 4.0, 0.25
+"""A tone whose amplitude is under this many error bars may have its frequency from the windows before it.
+It then has this share of its variance in common with them (measured)."""
 GATE_SIGMAS = 4.0
 """A Gaussian miss is greater once in 16,000."""
 MISS_PRICE = 20.0
@@ -44,8 +47,6 @@ DRIFT_VARIANCE = 120.0
 """Over the frequency's variance: twice the Cramer-Rao ratio of 60, for the envelope's share."""
 WIDTH_SHARE = 0.1
 """A shaped line's frequency is unsure by this share of its half width. 0.03 and 0.3 did worse (measured)."""
-GATHERED_SD = 0.2
-"""The sum that found a faint line has two points a bin, and its peak is interpolated."""
 
 NEW_DENSITY = 3e-4
 """New lines per bin and window. At 1e-4, a tone 5 bins from one that stopped took its id in 12 % of runs."""
@@ -87,7 +88,7 @@ AWAY = 0.9
 """A pause of about a window length, beyond the hop, is a true absence."""
 CONFIRMED = 30.0
 """The log likelihood ratio that noise reaches less than once in 100 million windows."""
-EVIDENCE_SHARE = 0.8
+EVIDENCE_SHARE, DRAIN = 0.8, 3.0
 """Noise's significance is exponential, so E exp(0.8 (s - 3)) = 0.45: under 1, as Wald's bound needs."""
 LOOKS_PER_LENGTH = 1.5
 """Overlapping windows hold this many independent powers in a length: 1 / the integral of (1 - |t|)^2."""
@@ -103,7 +104,7 @@ STRONG_SHARE = 0.6
 """A line of strength 8, which needs holding, passes 22 in under 1 % of windows. One that does is stronger."""
 GATHERED_STRENGTH = 7.0
 LEAST_STRENGTH = 4.0
-"""What the sum over windows finds is about this strong. Under 4, presence and absence look too alike."""
+"""The member of a faint family is taken to be this strong. Under 4, presence and absence look too alike."""
 WEAK_MEMORY = 12.0
 """A strength of 7 is then known to about 10 %."""
 DOUBT_LIMIT = 4.5
