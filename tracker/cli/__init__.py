@@ -20,7 +20,7 @@ COMMANDS = {
     "info": "show what would be read from a source, and where each setting came from",
     "send": "replay samples over ZeroMQ, as a radio would",
     "listen": "subscribe to published results, and show or save them",
-    "plot": "draw saved tracks and orders over time",
+    "plot": "analyse a recording and draw it, or draw saved results",
     "cut": "save each signal of a recording as a SigMF pair, for a decoder or a listener",
     "batch": "track many or long recordings, on local cores or a Dask cluster",
     "keys": "make CURVE keys for encrypted sockets",

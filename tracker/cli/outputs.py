@@ -155,7 +155,7 @@ def _servers(args: argparse.Namespace, truth: Truth | None) -> Iterator[Sink]:
     if args.web is not None:
         from tracker.views.web import WebSink
 
-        yield WebSink(args.web, truth=truth)
+        yield WebSink(args.web, truth=truth, endpoint=getattr(args, "endpoint", ""))
 
 
 def _console(args: argparse.Namespace, truth: Truth | None) -> Iterator[Sink]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from sources.extras import MissingExtra
+from sources.extras import MissingExtra, require
 from tracker.results import Results
 from tracker.storage.file_sink import FileSink
 
@@ -20,6 +20,7 @@ _FORMATS = {
 }
 """The module and its sink. The module's `read` gives a file's results, and whether it was cut short."""
 SUFFIXES = tuple(_FORMATS)
+_TITLES_BYTES = 4096
 
 
 def open_output(path: str | Path, force: bool = False) -> FileSink:
@@ -58,6 +59,20 @@ def read_results(path: str | os.PathLike[str]) -> Results:
             f"{path} was cut short in the middle of a line or footer, which is left out", CutShort, 2
         )
     return results
+
+
+def holds_results(path: Path) -> bool:
+    """Whether `read_results` is for this file. A CSV or Parquet table may hold samples instead."""
+    suffix = path.suffix.lower()
+    if suffix == ".jsonl" or not path.is_file():
+        return suffix == ".jsonl" or path.is_fifo()
+    with path.open("rb") as file:
+        if suffix != ".parquet":
+            return b"run_id" in file.readline(_TITLES_BYTES)
+        try:
+            return "run_id" in require("pyarrow.parquet", "parquet").read_schema(file).names
+        except (OSError, ValueError):  # cut short, which only `read_results` copes with
+            return True
 
 
 def _module(suffix: str) -> Any:

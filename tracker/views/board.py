@@ -14,7 +14,7 @@ from tracker.results import Results
 from tracker.results.columns import RATE_UNKNOWN
 from tracker.results.gathering import Gatherer
 from tracker.results.records import Counters, End, Header, Signal, Status, Track, Window
-from tracker.views.history import History
+from tracker.views.history import History, lasting_power
 from tracker.views.roster import Roster
 from tracker.views.status_windows import stand_ins
 from tracker.views.stream_facts import Stream
@@ -35,6 +35,8 @@ class Moment(NamedTuple):
 class Channel:
     latest: Moment
     history: History
+    loudest: tuple[float, Results]
+    """The window of greatest lasting power so far, with that power."""
 
 
 class Board:
@@ -162,7 +164,12 @@ class Board:
             channel, self._rosters[name] = None, Roster()
         history = channel.history if channel else History()
         history.add(self.serial + 1, results[self._pick(results, indices[alike], least)])
-        self.channels[name] = Channel(Moment(window, stream, self._rosters[name]), history)
+        self._rosters[name].families.add(results, name)
+        power = lasting_power(results, indices[alike])
+        loudest = channel.loudest if channel else (-1.0, Results())
+        if power.max() > loudest[0]:
+            loudest = float(power.max()), results[indices[alike][[power.argmax()]]].without_events()
+        self.channels[name] = Channel(Moment(window, stream, self._rosters[name]), history, loudest)
 
     def _pick(self, results: Results, indices: np.ndarray, least: float) -> np.ndarray:
         """Evenly spaced windows, the last among them, and those that announced a track: bursts must show."""

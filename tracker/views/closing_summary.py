@@ -1,99 +1,113 @@
-"""The closing summary: what came in, what was lost, and the signals and tracks that were found."""
+"""The closing summary: what was found, what came in and what was lost, and the signals and tracks."""
 
-import heapq
+import math
+from bisect import bisect
 from collections.abc import Iterator
 
 import msgspec
-from rich.console import Console, RenderableType
+from rich.console import Console
 from rich.text import Text
 
 from tracker.results import Results
-from tracker.results.live import Key, OpenSignals, OpenTracks, key_of
+from tracker.results.gathering import Gatherer
+from tracker.results.live import Lived, OpenSignals, OpenTracks, key_of
 from tracker.results.records import End, Header, Signal, Status, Track
 from tracker.sink import Sink
 from tracker.views import units, wording
-from tracker.views.stream_facts import Stream
-from tracker.views.terminal import number_table
+from tracker.views.families import Families
+from tracker.views.leaders import Leaders, length_s, level_db
+from tracker.views.stream_facts import Stream, is_history
+from tracker.views.tables import closing
 
-LISTED_SIGNALS = LISTED_TRACKS = 20
+_MOST_FUNDAMENTALS = 6
+_POWERS_OF_RATE = {"drift_hz_per_s": 2, "start_s": -1, "time_s": -1, "end_s": -1}
+_POWERS_OF_RATE |= dict.fromkeys(("freq_hz", "mean_freq_hz", "low_hz", "high_hz", "fundamental_hz"), 1)
 
 
 class SummarySink(Sink):
-    """Prints to stderr at the end. It keeps only what it would list, however long the run."""
+    """Prints to stderr at the end."""
 
     def __init__(self, console: Console | None = None) -> None:
         self._console = console or Console(stderr=True)
         self._header: Header | None = None
         self._stream: Stream | None = None
-        self._open = OpenTracks()
-        self._longest: list[Track] = []
-        self._open_signals = OpenSignals()
-        self._greatest: list[Signal] = []
-        self._signals = self._tracks = self._windows = 0
+        self._tracks = Leaders(OpenTracks(), lambda track: (track.windows, track.peak_amplitude))
+        self._signals = Leaders(
+            OpenSignals(), lambda each: (bool(each.novel), each.power * length_s(each), each.power)
+        )
+        self._families = Families()
+        self._gatherer = Gatherer(self._families.add, seconds=1.0, rows=1 << 14)
+        self._windows = self._novel = 0
+        self._first_novel_s = math.inf
+        self._file_starts_s: set[float] = set()
 
     def start(self, header: Header) -> None:
         self._header, self._stream = header, None
 
     def write(self, results: Results) -> None:
-        rateless: set[Key] = set()
-        rateless_signals: set[Key] = set()
+        rateless: list[Track | Signal] = []
         if len(results) and (self._stream is None or self._stream.rate_hz != results.sample_rate_hz[-1]):
             if self._stream and not self._stream.rate_known:
-                rateless = {*self._open, *map(key_of, self._longest)}
-                rateless_signals = {*self._open_signals, *map(key_of, self._greatest)}
+                rateless = [*self._tracks.live.values(), *self._tracks.ended]
+                rateless += [*self._signals.live.values(), *self._signals.ended]
+                self._gatherer.flush()
+                self._families.clear()
             self._stream = Stream.of(self._header, results[-1])
         self._windows += len(results)
+        if len(results.signals):
+            self._gatherer.add(results)
+        if is_history(self._header):
+            firsts = results.windows[results.flagged("gap")]
+            self._file_starts_s.update(firsts["start_sample"] / firsts["sample_rate_hz"])
         if len(results.events):
-            self._keep(self._open.follow(results.track_records()))
+            self._tracks.keep(self._tracks.live.follow(results.track_records()))
         if len(results.signal_events):
-            self._keep_signals(self._open_signals.follow(results.signal_records()))
-        if rateless or rateless_signals:
-            rate_hz = float(results.sample_rate_hz[-1])
-            self._longest = [_at_rate(t, rate_hz) if key_of(t) in rateless else t for t in self._longest]
-            self._greatest = [
-                _signal_at_rate(each, rate_hz) if key_of(each) in rateless_signals else each
-                for each in self._greatest
-            ]
+            self._keep_signals(self._signals.live.follow(results.signal_records()))
+        if rateless:
+            _put_at_rate(self._tracks.ended, rateless, float(results.sample_rate_hz[-1]))
+            _put_at_rate(self._signals.ended, rateless, float(results.sample_rate_hz[-1]))
 
     def status(self, status: Status) -> None:
-        self._open.refresh(status)
-        self._open_signals.refresh(status)
+        self._tracks.live.refresh(status)
+        self._signals.live.refresh(status)
 
     def finish(self, end: End) -> None:
-        self._keep(self._open.drain())
-        self._keep_signals(self._open_signals.drain())
-        for line in self._totals(end):
-            self._console.print(Text(line), soft_wrap=True)
-        if self._stream is not None:
-            for part in (*self._signal_list(self._stream), *self._track_list(self._stream)):
-                self._console.print(part)
-
-    def _keep(self, ended: list[Track]) -> None:
-        self._tracks += len(ended)
-        self._longest = heapq.nlargest(
-            LISTED_TRACKS, self._longest + ended, key=lambda track: (track.windows, track.peak_amplitude)
-        )
+        self._gatherer.flush()
+        self._tracks.keep(self._tracks.live.drain())
+        self._keep_signals(self._signals.live.drain())
+        lines = list(map(Text, self._totals(end)))
+        if stream := self._stream:
+            findings = [Text(line, "bold") for line in self._findings(stream)]
+            lines = [*findings, *lines, *self._signal_list(stream), *self._track_list(stream)]
+        for line in lines:
+            self._console.print(line, soft_wrap=True)
 
     def _keep_signals(self, ended: list[Signal]) -> None:
-        """The novel ones first, then by energy: the strongest and longest."""
-        self._signals += len(ended)
-        self._greatest = heapq.nlargest(
-            LISTED_SIGNALS,
-            self._greatest + ended,
-            key=lambda each: (bool(each.novel), each.power * (each.end_s - each.start_s), each.power),
-        )
+        self._signals.keep(ended)
+        starts_s = [each.start_s for each in ended if each.novel]
+        self._novel += len(starts_s)
+        self._first_novel_s = min([self._first_novel_s, *starts_s])
 
-    def _signal_list(self, stream: Stream) -> Iterator[RenderableType]:
-        if not self._signals:
-            return
-        found, listed = wording.counted(self._signals, "signal"), len(self._greatest)
-        cut = f"; the {listed} strongest and longest (--signals FILE.csv logs all)"
-        yield Text(f"{found}{cut * (self._signals > listed)}:")
-        columns = wording.signal_table(self._greatest, stream)
-        table = number_table(list(columns))
-        for cells in zip(*columns.values(), strict=True):
-            table.add_row(*map(Text, cells))
-        yield table
+    def _findings(self, stream: Stream) -> Iterator[str]:
+        """What is novel, and each channel's greatest family."""
+        listed, _ = self._signals.sifted()
+        is_named = len({each.channel for each in listed}) > 1
+
+        def place(signal: Signal) -> str:
+            return f" in channel {units.printable(signal.channel)}" * is_named
+
+        if self._novel:
+            when = stream.duration(self._first_novel_s)
+            if self._file_starts_s:
+                when += f" (file {bisect(sorted(self._file_starts_s), self._first_novel_s) + 1})"
+            greatest = f"the greatest{place(listed[0])}: {closing.novelty(listed[0], stream)}"
+            yield f"Novel: {wording.counted(self._novel, 'signal')} from {when}; {greatest}"
+        elif any(each.novel is False for each in listed):
+            yield "Nothing is novel."
+        families = {each.channel: each for each in reversed(listed) if each.kind == "harmonic"}
+        for _, signal in sorted(families.items())[:_MOST_FUNDAMENTALS]:
+            family = self._families.get(key_of(signal))
+            yield f"Fundamental{place(signal)}: {closing.fundamental(signal, family, stream)}"
 
     def _totals(self, end: End) -> Iterator[str]:
         counters, stream = end.counters, self._stream
@@ -113,36 +127,50 @@ class SummarySink(Sink):
                 f" + {counters.samples_skipped:,} skipped + {counters.samples_pending:,} pending"
             )
 
-    def _track_list(self, stream: Stream) -> Iterator[RenderableType]:
-        if not self._tracks:
+    def _signal_list(self, stream: Stream) -> Iterator[Text]:
+        listed, rest = self._signals.sifted()
+        if listed:
+            yield Text(f"{wording.counted(self._signals.count, 'signal')}:")
+            yield from _table([closing.signal_row(each, self._families, listed, stream) for each in listed])
+            yield from _left_out(self._signals.count, listed, rest, stream, "--signals")
+
+    def _track_list(self, stream: Stream) -> Iterator[Text]:
+        listed, rest = self._tracks.sifted()
+        if not listed:
             yield Text("No confirmed tracks.")
             return
-        found = wording.counted(self._tracks, "track")
-        cut = self._tracks > len(self._longest)
+        listed.sort(
+            key=lambda track: (track.channel, round(track.start_s * stream.bin_hz), track.mean_freq_hz)
+        )
+        yield Text(f"{wording.counted(self._tracks.count, 'track')}:")
+        yield from _table([closing.track_row(each, self._families, listed, stream) for each in listed])
+        yield from _left_out(self._tracks.count, listed, rest, stream, "--tracks")
+
+
+def _table(rows: list[dict[str, str]]) -> Iterator[Text]:
+    """Without its empty columns. It is never cut to the terminal's width: a cut number would mislead."""
+    columns = [[heading, *(row[heading] for row in rows)] for heading in rows[0]]
+    padded = [[cell.rjust(max(map(len, cells))) for cell in cells] for cells in columns if any(cells[1:])]
+    for number, cells in enumerate(zip(*padded, strict=True)):
+        yield Text("  ".join(cells).rstrip(), "" if number else "dim")
+
+
+def _left_out(
+    count: int, listed: list[Lived], rest: list[Lived], stream: Stream, flag: str
+) -> Iterator[Text]:
+    if rest:
+        strongest = closing.mention(max(rest, key=level_db), stream)
         yield Text(
-            f"{found}; the {len(self._longest)} longest (--tracks FILE.csv logs all):" if cut else f"{found}:"
+            f"and {count - len(listed):,} briefer or fainter, up to {strongest} ({flag} FILE.csv logs all)",
+            "dim",
         )
 
-        tracks = sorted(self._longest, key=lambda track: (track.channel, track.start_s, track.mean_freq_hz))
-        headings, rows = wording.track_table(tracks, stream, named=any(t.channel != "0" for t in tracks))
-        table = number_table(headings)
-        for _, cells in rows:
-            table.add_row(*map(Text, cells))
-        yield table
 
-
-def _at_rate(track: Track, rate_hz: float) -> Track:
-    """A track from before a live source told its rate, in seconds and hertz like those after."""
-    return msgspec.structs.replace(
-        track,
-        start_s=track.start_s / rate_hz,
-        time_s=track.time_s / rate_hz,
-        mean_freq_hz=track.mean_freq_hz * rate_hz,
-        drift_hz_per_s=track.drift_hz_per_s * rate_hz**2,
-    )
-
-
-def _signal_at_rate(signal: Signal, rate_hz: float) -> Signal:
-    times = {name: getattr(signal, name) / rate_hz for name in ("start_s", "end_s")}
-    edges = {name: getattr(signal, name) * rate_hz for name in ("low_hz", "high_hz")}
-    return msgspec.structs.replace(signal, **times, **edges)
+def _put_at_rate(ended: list[Lived], rateless: list[Track | Signal], rate_hz: float) -> None:
+    """Records from before a live source told its rate get seconds and hertz, like those after."""
+    keys = {(type(each), key_of(each)) for each in rateless}
+    for i, record in enumerate(ended):
+        if (type(record), key_of(record)) in keys:
+            figures = {name: value for name in _POWERS_OF_RATE if (value := getattr(record, name, None))}
+            scaled = {name: value * rate_hz ** _POWERS_OF_RATE[name] for name, value in figures.items()}
+            ended[i] = msgspec.structs.replace(record, **scaled)

@@ -6,6 +6,7 @@ from typing import Any, Generic
 
 from tracker.results.live import Lived, key_of
 from tracker.results.records import Signal, Track
+from tracker.views.families import Families
 
 _LATEST, _GREATEST = 600, 400
 
@@ -61,6 +62,7 @@ class Roster:
     def __init__(self) -> None:
         self.signals: Register[Signal] = Register(importance)
         self.tracks: Register[Track] = Register(lambda track: track.peak_amplitude)
+        self.families = Families()
 
     def follow(self, record: Track | Signal) -> None:
         if isinstance(record, Track):

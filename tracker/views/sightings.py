@@ -25,14 +25,16 @@ class Sighting:
     thd: float | None = None
     start_s: float | None = None
     novel: bool = False
+    rise_db: float | None = None
+    """Only of a level alarm."""
     tones: list[Tone] = field(default_factory=list)
 
 
 def sightings(moment: Moment) -> list[Sighting]:
     """What is on in the window: the novel first, and then the strongest."""
-    window, _, roster = moment
+    window, stream, roster = moment
     members: dict[int | None, list[Tone]] = defaultdict(list)
-    spanning = [each for each in roster.signals.all() if each.start_s <= window.time_s <= each.end_s]
+    spanning = [each for each in roster.signals.all() if _spans(each, window.time_s, roster)]
     for tone in window.tones:
         members[tone.signal if tone.signal is not None else _later_owner(tone, roster, spanning)].append(tone)
     found = [_of_part(part, members.pop(part.signal, []), moment) for part in window.signals]
@@ -43,6 +45,13 @@ def sightings(moment: Moment) -> list[Sighting]:
             level_db = decibels(math.hypot(*(tone.leading_amplitude for tone in tones)))
             seen = replace(_of_record(record), level_db=level_db)
         found.append(replace(seen, signal=signal, tones=tones))
+    # No window lists a level alarm, nor a transmission that has yet to be announced.
+    unlisted = {each.signal for each in spanning if each.kind == "wide"} - {each.signal for each in found}
+    found += [
+        replace(_of_record(each), level_db=stream.level_db(each.power), snr_db=each.snr_db)
+        for each in spanning
+        if each.signal in unlisted
+    ]
     for each in found:
         if record := roster.signals.get(each.signal):
             each.start_s, each.novel = record.start_s, bool(record.novel)
@@ -72,13 +81,19 @@ def of_tone(tone: Tone, moment: Moment) -> Sighting:
     )
 
 
+def _spans(signal: Signal, time_s: float, roster: Roster) -> bool:
+    """A live record is up to a second old, but an alarm has no pauses: it is on until it ends."""
+    is_sounding = signal.rise_db is not None and signal.signal in roster.signals.live
+    return signal.start_s <= time_s and (time_s <= signal.end_s or is_sounding)
+
+
 def _later_owner(tone: Tone, roster: Roster, spanning: list[Signal]) -> int | None:
     """A tone has no signal until that is announced, but of a past window we may have learned it since."""
     track = roster.tracks.get(tone.track)
     for signal in spanning:
         if signal.kind == "tone" and track and track.signal == signal.signal:
             return signal.signal
-    wide = (signal for signal in spanning if signal.kind == "wide")
+    wide = (signal for signal in spanning if signal.kind == "wide" and signal.rise_db is None)
     return next((signal.signal for signal in wide if signal.low_hz <= tone.freq_hz <= signal.high_hz), None)
 
 
@@ -107,4 +122,5 @@ def _of_record(signal: Signal) -> Sighting:
         signal.high_hz,
         start_s=signal.start_s,
         novel=bool(signal.novel),
+        rise_db=signal.rise_db,
     )

@@ -18,6 +18,7 @@ GREY = "#94a0b0"
 """For a tone that belongs to no signal."""
 FADE_DB = 45.0
 """What is this far under the strongest is drawn as faintly as anything is."""
+_FEW_FAINT = 3
 
 
 class Unit(NamedTuple):
@@ -83,6 +84,13 @@ def weight(level_db: ArrayLike, top_db: float) -> np.ndarray:
 def top_level(level_db: np.ndarray) -> float:
     """What stands for the strongest of many tones: one odd window must not make all the others faint."""
     return float(np.percentile(level_db, 99.5)) if len(level_db) else 0.0
+
+
+def folded(level_db: np.ndarray, length_s: np.ndarray) -> np.ndarray:
+    """Which to leave out as faint, beside the one with most energy. A few are no clutter, and stay."""
+    energy_db = level_db + power_decibels(length_s)
+    is_faint = level_db < level_db[np.argmax(energy_db)] - FADE_DB if len(level_db) else np.zeros(0, bool)
+    return is_faint & (np.count_nonzero(is_faint) > _FEW_FAINT)
 
 
 def order_ceiling(order: np.ndarray, others: np.ndarray) -> int:

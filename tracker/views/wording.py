@@ -4,21 +4,18 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from tracker.results.records import Counters, Signal, Track, decibels, power_db
+from tracker.results.records import Counters, Signal
 from tracker.views import units
 from tracker.views.board import Board, Moment
+from tracker.views.families import Family
 from tracker.views.sightings import Sighting
 from tracker.views.stream_facts import Stream
 
 _MOST_RUNS = 4
+_SWEEP_BINS = 2
 
 Truth = Callable[[float], Sequence[tuple[float, float]]]
 """For a time in seconds, the frequency and amplitude of each tone that is really there."""
-
-
-class Row(NamedTuple):
-    track: int | None
-    cells: list[str]
 
 
 class Figure(NamedTuple):
@@ -41,7 +38,7 @@ def answer(moment: Moment, heard: Sequence[Sighting]) -> str:
 def place(seen: Sighting, stream: Stream) -> str:
     """Where a signal is, in a few words."""
     if seen.kind == "wide":
-        return f"wide, {_edges(seen.low_hz, seen.high_hz, stream)}"
+        return f"{kind(seen.kind, seen.rise_db)}, {edges(seen.low_hz, seen.high_hz, stream)}"
     where = f"{stream.frequency(seen.freq_hz, stream.bin_hz / 10)} {stream.unit.name}"
     return f"harmonics of {where}" if seen.kind == "harmonic" else where
 
@@ -52,9 +49,42 @@ def frequency(seen: Sighting, stream: Stream) -> str:
     return stream.frequency(seen.freq_hz, seen.freq_std_hz if seen.freq_std_hz >= 0 else usual_hz)
 
 
-def extent(kind: str, low_hz: float, high_hz: float, stream: Stream) -> str:
-    width = f", {units.prefixed(high_hz - low_hz, 'Hz')} wide" if kind == "wide" and stream.rate_known else ""
-    return _edges(low_hz, high_hz, stream) + width
+def extent(low_hz: float, high_hz: float, rise_db: float | None, stream: Stream) -> str:
+    """Of a wide signal, or of a level alarm."""
+    if rise_db is not None:
+        return f"{edges(low_hz, high_hz, stream)} is {rise_db:.1f} dB louder than usual"
+    width = f", {units.prefixed(high_hz - low_hz, 'Hz')} wide" if stream.rate_known else ""
+    return edges(low_hz, high_hz, stream) + width
+
+
+def edges(low_hz: float, high_hz: float, stream: Stream) -> str:
+    low, high = (stream.frequency(edge, stream.bin_hz) for edge in (low_hz, high_hz))
+    return f"{low} to {high} {stream.unit.name}"
+
+
+def span(moved: Signal | Family | None, stream: Stream) -> str:
+    """The range of a tone or of a fundamental, if it sweeps."""
+    is_sweep = moved and moved.high_hz - moved.low_hz > _SWEEP_BINS * stream.bin_hz
+    return edges(moved.low_hz, moved.high_hz, stream) if moved and is_sweep else ""
+
+
+def pitch(mean_hz: float, moved: Signal | Family | None, stream: Stream) -> str:
+    """Its mean, or its range if it sweeps."""
+    return span(moved, stream) or f"{stream.frequency(mean_hz, stream.bin_hz / 100)} {stream.unit.name}"
+
+
+def kind(name: str, rise_db: float | None) -> str:
+    """A level alarm is a wide signal only so that older readers take it."""
+    return name if rise_db is None else f"level {rise_db:+.1f} dB"
+
+
+def makeup(harmonics: Sequence[int], thd: float | None) -> str:
+    """A family's members, and its THD if it has a first harmonic to measure that by."""
+    return f"harmonics {runs(harmonics)}" + (f" · THD {units.three_digits(100 * thd)} %" if thd else "")
+
+
+def amplitude(value: float) -> str:
+    return f"{value:#.3g}".rstrip(".")
 
 
 def runs(numbers: Sequence[int]) -> str:
@@ -99,66 +129,6 @@ def flags(moment: Moment) -> list[Figure]:
     return [Figure(flag, "", flag not in usual) for flag in moment.window.flags]
 
 
-def track_table(tracks: Sequence[Track], stream: Stream, named: bool) -> tuple[list[str], list[Row]]:
-    """Headings and a row that sums up each track, with its channel if they are to be `named`."""
-    unit, clock = (
-        stream.unit,
-        units.time_unit(max((track.time_s for track in tracks), default=0), stream.rate_known),
-    )
-    fine = units.frequency_unit(min(stream.rate_hz / 2, 1.0))
-
-    def moment(seconds: float) -> str:
-        return units.rounded(seconds, stream.window / stream.rate_hz / 4, clock)
-
-    columns = {
-        "Channel": [units.printable(track.channel) for track in tracks],
-        "Track": [str(track.track) for track in tracks],
-        f"Start {clock.name}": [moment(track.start_s) for track in tracks],
-        f"End {clock.name}": [moment(track.time_s) for track in tracks],
-        f"Mean {unit.name}": [
-            units.rounded((track.center_hz or 0) + track.mean_freq_hz, stream.bin_hz / 200, unit)
-            for track in tracks
-        ],
-        f"Drift {fine.name}/{clock.name if clock.size > 1 else 's'}" if stream.rate_known else "Drift": [
-            signed(track.drift_hz_per_s * max(clock.size, 1) / fine.size) for track in tracks
-        ],
-        "Peak dB": [f"{decibels(track.peak_amplitude):z.1f}" for track in tracks],
-        "SNR dB": [f"{track.peak_snr_db:z.1f}" for track in tracks],
-    }
-    if any(track.damping_ratio for track in tracks):
-        columns["Damping"] = [f"{100 * t.damping_ratio:#.3g}%" if t.damping_ratio else "" for t in tracks]
-    if not named:
-        del columns["Channel"]
-    cells = zip(*columns.values(), strict=True)
-    return list(columns), [Row(track.track, list(row)) for track, row in zip(tracks, cells, strict=True)]
-
-
-def signal_table(signals: Sequence[Signal], stream: Stream) -> dict[str, list[str]]:
-    """Columns by heading, with a row that sums up each signal."""
-    unit, clock = stream.unit, units.time_unit(max(signal.end_s for signal in signals), stream.rate_known)
-
-    def moment(seconds: float) -> str:
-        return units.rounded(seconds, stream.window / stream.rate_hz / 4, clock)
-
-    def edge(signal: Signal, offset_hz: float) -> str:
-        return units.rounded((signal.center_hz or 0) + offset_hz, stream.bin_hz / 10, unit)
-
-    columns = {
-        "Channel": [units.printable(signal.channel) for signal in signals],
-        "Signal": [str(signal.signal) for signal in signals],
-        "Kind": [signal.kind + ", novel" * bool(signal.novel) for signal in signals],
-        f"Start {clock.name}": [moment(signal.start_s) for signal in signals],
-        f"End {clock.name}": [moment(signal.end_s) for signal in signals],
-        f"Low {unit.name}": [edge(signal, signal.low_hz) for signal in signals],
-        f"High {unit.name}": [edge(signal, signal.high_hz) for signal in signals],
-        "Power dB": [f"{power_db(signal.power):z.1f}" for signal in signals],
-        "SNR dB": [f"{signal.snr_db:z.1f}" for signal in signals],
-    }
-    if all(signal.channel == "0" for signal in signals):
-        del columns["Channel"]
-    return columns
-
-
 def speed(samples_per_s: float, rate_hz: float | None) -> str:
     text = units.prefixed(samples_per_s, "S/s")
     if rate_hz and (ratio := samples_per_s / rate_hz):
@@ -197,8 +167,3 @@ def signed(value: float) -> str:
 
 def spread(value: float) -> str:
     return f"{value:.0f}" if 10 <= value < 1e6 else f"{value:#.2g}"
-
-
-def _edges(low_hz: float, high_hz: float, stream: Stream) -> str:
-    low, high = (stream.frequency(edge, stream.bin_hz) for edge in (low_hz, high_hz))
-    return f"{low} to {high} {stream.unit.name}"

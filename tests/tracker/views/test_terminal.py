@@ -6,7 +6,8 @@ from rich.console import Console
 
 from tests import scripted
 from tests.scripted import tone, window
-from tracker.views.closing_summary import LISTED_TRACKS, SummarySink
+from tracker.views.closing_summary import SummarySink
+from tracker.views.leaders import KEPT, LISTED
 from tracker.views.terminal import ProgressSink, TerminalSink
 
 ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -151,5 +152,6 @@ def test_the_summary_keeps_only_the_longest_of_endless_tracks():
     ]
     scripted.play(sink, [window(0)], *batches)
     table = rows(screen.file.getvalue().splitlines())
-    assert table[1][:2] == ["3,000", "tracks;"] and "42" in [row[0] for row in table]
-    assert len(sink._longest) == len(table) - 3 == LISTED_TRACKS and not sink._open
+    assert table[1][:2] == ["3,000", "tracks:"] and "42" in [row[0] for row in table]
+    assert len(table) - 4 == LISTED and table[-1][:2] == ["and", "2,980"]
+    assert len(sink._tracks.ended) <= 2 * KEPT and not sink._tracks.live

@@ -10,7 +10,7 @@ from tracker.views.units import power_decibels
 
 BOX = np.dtype(
     [("signal", "i8"), ("kind", "i4"), ("novel", "?")]
-    + [(name, "f8") for name in ("start_s", "end_s", "low_hz", "high_hz", "level_db")]
+    + [(name, "f8") for name in ("start_s", "end_s", "low_hz", "high_hz", "level_db", "rise_db")]
 )
 TONE, HARMONIC, WIDE = map(SIGNAL_KINDS.index, ("tone", "harmonic", "wide"))
 
@@ -29,10 +29,10 @@ def owners(tones: np.ndarray) -> np.ndarray:
 def signal_boxes(
     results: Results, stream: Stream, owner: np.ndarray, freq_hz: np.ndarray, half_s: float
 ) -> np.ndarray:
-    """A BOX row for each signal, in radio frequencies if the centre is known. Levels are means while on."""
+    """A BOX row for each signal, the novel and the strongest first. Levels are means while on."""
     parts, at = results.signals, np.repeat(np.arange(len(results)), results.signal_count)
     center_hz = np.nan_to_num(results.center_hz[at])
-    listed = _gathered(
+    listed = gathered(
         parts["signal"],
         results.time_s[at],
         center_hz + parts["low_hz"],
@@ -49,7 +49,7 @@ def signal_boxes(
 
     lone = np.flatnonzero((owner >= 0) & ~np.isin(owner, listed["signal"]))
     time_s, power = results.time_s[results.tone_window[lone]], leading_amplitudes(results.tones)[lone] ** 2
-    tones = _gathered(owner[lone], time_s, freq_hz[lone], freq_hz[lone], power)
+    tones = gathered(owner[lone], time_s, freq_hz[lone], freq_hz[lone], power)
     tones["start_s"] -= half_s
 
     boxes = np.concatenate([listed, tones])
@@ -57,11 +57,11 @@ def signal_boxes(
     events = results.signal_events
     novel = (events["stream"] == results.stream[0]) & (events["novel"] == 1)
     boxes["novel"] = np.isin(boxes["signal"], events["signal"][novel])
-    return boxes
+    return boxes[np.lexsort((-boxes["level_db"], ~boxes["novel"]))]
 
 
 def _recorded_wides(results: Results, stream: Stream, half_s: float) -> np.ndarray:
-    """Those that have ended, by their records: a short packet is over before any window can list it."""
+    """Those that have ended, by their records: no window lists a level alarm, or a brief packet."""
     events = results.signal_events
     is_ended = (events["stream"] == results.stream[0]) & (events["kind"] == WIDE) & (events["ended"] == 1)
     is_shown = (events["end_s"] > results.time_s[0] - half_s) & (
@@ -69,7 +69,7 @@ def _recorded_wides(results: Results, stream: Stream, half_s: float) -> np.ndarr
     )
     events = events[is_ended & is_shown]
     boxes = np.zeros(len(events), BOX)
-    for name in "signal", "kind", "start_s":
+    for name in "signal", "kind", "start_s", "rise_db":
         boxes[name] = events[name]
     boxes["end_s"] = events["end_s"] - half_s  # as if it were the centre of its last window
     for edge in "low_hz", "high_hz":
@@ -78,14 +78,14 @@ def _recorded_wides(results: Results, stream: Stream, half_s: float) -> np.ndarr
     return boxes
 
 
-def _gathered(
+def gathered(
     signal: np.ndarray, time_s: np.ndarray, low_hz: np.ndarray, high_hz: np.ndarray, power: np.ndarray
 ) -> np.ndarray:
     """For each signal, by id, the box that holds all its sightings."""
     order = np.argsort(signal, kind="stable")
     firsts = np.flatnonzero(np.diff(signal[order], prepend=-1))
     boxes = np.zeros(len(firsts), BOX)
-    boxes["signal"], boxes["kind"] = signal[order][firsts], TONE
+    boxes["signal"], boxes["kind"], boxes["rise_db"] = signal[order][firsts], TONE, np.nan
     boxes["start_s"], boxes["end_s"] = (
         each.reduceat(time_s[order], firsts) for each in (np.minimum, np.maximum)
     )

@@ -12,6 +12,8 @@ from tracker.views.plots.boxes import HARMONIC, owners, signal_boxes
 from tracker.views.stream_facts import Stream
 
 Limits = tuple[float, float]
+_STRAY_SHARE = 0.005
+"""Of the tones, weighed by their boldness: so many at either end may lie outside the picture."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +24,9 @@ class Chart:
     span_s: Limits
     band_hz: Limits
     boxes: np.ndarray
-    """BOX rows."""
+    """BOX rows, in radio frequencies if the centre is known."""
+    folded: np.ndarray
+    """The signals that are too faint for a box or a colour."""
     freq_hz: np.ndarray
     """Of each tone, as a radio frequency if the centre is known."""
     level_db: np.ndarray
@@ -43,18 +47,18 @@ class Chart:
         owner = owners(results.tones)
         boxes = signal_boxes(results, stream, owner, freq_hz, half_s)
         level_db = units.power_decibels(leading_amplitudes(results.tones) ** 2)
-        if band is None:
-            # A faint stray, or a family's faintest harmonic, must not set the scale.
-            bold = units.weight(level_db, units.top_level(level_db)) > 0
-            tops_hz = boxes["high_hz"][boxes["kind"] != HARMONIC]
-            held_hz = np.r_[freq_hz[bold | (not len(boxes))], boxes["low_hz"], tops_hz]
-            band_hz = _around(held_hz[np.isfinite(held_hz)], stream, 24 if roomy else 1)
-        else:
+        if band is not None:
             band_hz = _absolute(band, freq_hz[np.isfinite(freq_hz)], stream)
+            boxes = boxes[(boxes["high_hz"] >= band_hz[0]) & (boxes["low_hz"] <= band_hz[1])]
+        is_faint = units.folded(boxes["level_db"], boxes["end_s"] - boxes["start_s"]) & ~boxes["novel"]
+        folded, boxes = boxes["signal"][is_faint], boxes[~is_faint]
+        owner[np.isin(owner, folded)] = -1
+        if band is None:
+            band_hz = _around(_held(boxes, freq_hz, level_db), stream, 24 if roomy else 1)
         level_db[(freq_hz < band_hz[0]) | (freq_hz > band_hz[1])] = np.nan
         clock = units.time_unit(span_s[1], stream.rate_known)
-        owner = owner if len(boxes) else results.tones["track"]
-        return cls(results, stream, clock, span_s, band_hz, boxes, freq_hz, level_db, owner)
+        owner = owner if (results.tones["signal"] >= 0).any() else results.tones["track"]
+        return cls(results, stream, clock, span_s, band_hz, boxes, folded, freq_hz, level_db, owner)
 
     @property
     def x(self) -> np.ndarray:
@@ -70,6 +74,19 @@ class Chart:
         return (
             f"{label} from {np.datetime_as_string(origin, 'ms').replace('T', ' ').removesuffix('.000')} UTC"
         )
+
+
+def _held(boxes: np.ndarray, freq_hz: np.ndarray, level_db: np.ndarray) -> np.ndarray:
+    """The frequencies that must show. A stray, or a family's faintest harmonics, must not set the scale."""
+    weights, is_known = units.weight(level_db, units.top_level(level_db)), np.isfinite(freq_hz)
+    tones_hz = freq_hz[is_known & ((weights > 0) | (not len(boxes)))]
+    if len(boxes) and len(tones_hz):
+        shares = (_STRAY_SHARE, 1 - _STRAY_SHARE)
+        order = np.argsort(tones_hz)
+        below = np.cumsum(weights[is_known & (weights > 0)][order])
+        tones_hz = tones_hz[order[np.searchsorted(below, below[-1] * np.array(shares))]]
+    held_hz = np.r_[tones_hz, boxes["low_hz"], boxes["high_hz"][boxes["kind"] != HARMONIC]]
+    return held_hz[np.isfinite(held_hz)]
 
 
 def _around(freq_hz: np.ndarray, stream: Stream, least_bins: int) -> Limits:

@@ -10,7 +10,7 @@ from tracker.results.columns import leading_amplitudes
 from tracker.views import units
 from tracker.views.plots.boxes import HARMONIC
 from tracker.views.plots.chart import Chart
-from tracker.views.plots.marks import GRID, colours, legend_above
+from tracker.views.plots.marks import GRID, colours, legend_above, legend_beside
 
 _MOST_FAMILIES = 5
 _LEAST_ENERGY = 1e-3
@@ -37,7 +37,7 @@ def draw_fundamental(axes: Axes, chart: Chart) -> None:
     """Of the families with the most energy, each within a band of one standard deviation."""
     unit = units.frequency_unit(chart.stream.rate_hz / 2, chart.stream.rate_known)
     axes.set_ylabel(f"Fundamental ({unit.name})")
-    for signal, at, parts in _families(chart.results):
+    for signal, at, parts in _families(chart):
         stride = -(-len(at) // (4 * GRID[0]))
         x, parts = chart.x[at[::stride]], parts[::stride]
         jumps = np.abs(np.diff(parts["fundamental_hz"])) > _JUMP * np.abs(parts["fundamental_hz"][1:])
@@ -60,7 +60,7 @@ def draw_rpm(axes: Axes, chart: Chart) -> None:
     rpm, order, name = results.rpm, results.tones["shaft_order"], "Shaft speed"
     if not has_shaft(results):
         rpm, order, name = np.full(len(results), np.nan), np.full(len(order), np.nan), "Fundamental"
-        for signal, at, parts in list(_families(results))[:1]:
+        for signal, at, parts in list(_families(chart))[:1]:
             rpm[at], members = 60 * np.abs(parts["fundamental_hz"]), results.tones["signal"] == signal
             order[members] = np.where(results.tones["harmonic"] > 0, results.tones["harmonic"], np.nan)[
                 members
@@ -80,9 +80,8 @@ def draw_rpm(axes: Axes, chart: Chart) -> None:
     turning = int(np.isfinite(rpm).sum())
     edges = np.histogram_bin_edges(rpm[windows], min(_SPEEDS, max(turning // 2, 1)))
     step = np.clip(np.searchsorted(edges, rpm[windows]) - 1, 0, len(edges) - 2)
-    for number, (centre, own) in enumerate(
-        sorted(_orders(order, power, turning), key=lambda found: found[0])
-    ):
+    orders = gatherings(order, power, _ORDER_REACH, 0.01, _LEAST_SHARE * turning)
+    for number, (centre, own) in enumerate(sorted(orders, key=lambda found: found[0])):
         count, total, speed = (
             np.bincount(step[own], weights, len(edges) - 1)
             for weights in (None, power[own], rpm[windows[own]])
@@ -91,15 +90,7 @@ def draw_rpm(axes: Axes, chart: Chart) -> None:
         colour = tuple(colours(np.array(number), on_dark=False))
         label = f"{centre:.2f}".rstrip("0").rstrip(".")
         axes.plot(speed / count, 10 * np.log10(total / count), ".-", color=colour, lw=1.3, ms=3, label=label)
-    if axes.lines:
-        axes.legend(
-            title="Order",
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            frameon=False,
-            fontsize=9,
-            handlelength=1.2,
-        )
+    legend_beside(axes, "Order")
 
 
 def _scale_past_outliers(axes: Axes) -> None:
@@ -124,10 +115,11 @@ def _scale_past_outliers(axes: Axes) -> None:
             )
 
 
-def _families(results: Results) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+def _families(chart: Chart) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """The id, the positions of the windows, and the rows in them, of each family: the greatest first."""
-    listed = results.signals
+    results, listed = chart.results, chart.results.signals
     is_family = (listed["kind"] == HARMONIC) & np.isfinite(listed["fundamental_hz"] + listed["power"])
+    is_family &= ~np.isin(listed["signal"], chart.folded)
     parts, at = listed[is_family], np.repeat(np.arange(len(results)), results.signal_count)[is_family]
     ids, which = np.unique(parts["signal"], return_inverse=True)
     energy = np.bincount(which, parts["power"])
@@ -136,16 +128,21 @@ def _families(results: Results) -> Iterator[tuple[np.ndarray, np.ndarray, np.nda
             yield ids[i], at[which == i], parts[which == i]
 
 
-def _orders(order: np.ndarray, power: np.ndarray, windows: int) -> Iterator[tuple[float, np.ndarray]]:
-    """The orders at which most amplitude gathers, each with a mask of its tones."""
-    cells, which = np.unique(np.rint(order / _ORDER_REACH), return_inverse=True)
-    left, found = np.ones(len(order), bool), 0
+def gatherings(
+    places: np.ndarray, power: np.ndarray, reach: float, growth: float, least: float
+) -> Iterator[tuple[float, np.ndarray]]:
+    """The orders or frequencies at which most amplitude gathers, each with a mask of `least` tones or more.
+
+    A tone belongs to one if it is within `reach` of it, and that `growth` of it more.
+    """
+    cells, which = np.unique(np.rint(places / reach), return_inverse=True)
+    left, found = np.ones(len(places), bool), 0
     for cell in cells[np.argsort(-np.bincount(which, np.sqrt(power)))[: 10 * _MOST_ORDERS]]:
-        seeds = left & (np.abs(order - cell * _ORDER_REACH) <= _ORDER_REACH)
-        if found == _MOST_ORDERS or np.count_nonzero(seeds) < _LEAST_SHARE * windows:
+        seeds = left & (np.abs(places - cell * reach) <= reach)
+        if found == _MOST_ORDERS or np.count_nonzero(seeds) < least:
             continue
-        centre = float(np.median(order[seeds]))
-        distance, reach = np.abs(order - centre), _ORDER_REACH + abs(centre) / 100
-        yield centre, left & (distance <= reach)
-        left &= distance > 2 * reach
+        centre = float(np.median(places[seeds]))
+        distance, within = np.abs(places - centre), reach + growth * abs(centre)
+        yield centre, left & (distance <= within)
+        left &= distance > 2 * within
         found += 1

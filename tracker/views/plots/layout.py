@@ -6,13 +6,27 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tracker.views import units
+from tracker.views import units, wording
 from tracker.views.plots import harmonics, panels
 from tracker.views.plots.chart import Chart
-from tracker.views.stream_facts import source_name
+from tracker.views.plots.spectrogram import Spectra
+from tracker.views.plots.spectrum import draw_spectrum
+from tracker.views.plots.trend import draw_history
+from tracker.views.stream_facts import is_history, source_name
 
-HEIGHTS = {"tracks": 4.2, "levels": 1.7, "orders": 1.3, "fundamental": 1.7, "rpm": 3.0}
+HEIGHTS = {
+    "tracks": 4.2,
+    "levels": 1.7,
+    "orders": 1.3,
+    "fundamental": 1.7,
+    "history": 3.2,
+    "spectrum": 3.0,
+    "rpm": 3.0,
+}
 """Each panel's, in inches, in their order on the page."""
+_OVER_TIME = ("tracks", "levels", "orders", "fundamental")
+_FEW_WINDOWS = 8
+"""So few say little about time."""
 _TITLE_HEIGHT = 0.7
 _LEAST_HEIGHT = 4.2
 _BESIDE_SCALE = 0.85
@@ -21,14 +35,17 @@ Row = dict[str, Axes]
 """One channel's panels, by name."""
 
 
-def choose_panels(charts: list[Chart], asked: Sequence[str] | None) -> list[str]:
+def choose_panels(charts: list[Chart], asked: Sequence[str] | None, has_samples: bool) -> list[str]:
     has_family = any(harmonics.has_family(chart.results) for chart in charts)
     has_shaft = any(harmonics.has_shaft(chart.results) for chart in charts)
+    if asked is None and is_history(charts[0].results.header):
+        return ["history", "tracks"]
+    if asked is None and max(len(chart.results) for chart in charts) <= _FEW_WINDOWS:
+        return ["spectrum", "tracks", *["rpm"] * has_shaft]
     if asked is None:
-        return ["tracks", "levels", "orders", *["fundamental"] * has_family, *["rpm"] * has_shaft]
+        more = {"fundamental": has_family, "spectrum": has_samples, "rpm": has_shaft}
+        return ["tracks", "levels", "orders", *(name for name, suits in more.items() if suits)]
     asked = [asked] if isinstance(asked, str) else asked
-    if not asked or not HEIGHTS.keys() >= set(asked):
-        raise ValueError(f"panels are picked from {', '.join(HEIGHTS)}, not {','.join(asked)!r}")
     if "fundamental" in asked and not has_family:
         raise ValueError("these results hold no harmonic family, so there is no fundamental to draw")
     if "rpm" in asked and not (has_family or has_shaft):
@@ -56,9 +73,8 @@ def new_figure(channels: int, names: list[str], shown: bool) -> tuple[Figure, li
     ]
 
 
-def draw(row: Row, chart: Chart, power: np.ndarray | None) -> None:
-    """`power` is the spectrogram that lies under the tracks, if there is one."""
-    timed = [axes for name, axes in row.items() if name != "rpm"]
+def draw(row: Row, chart: Chart, spectra: Spectra | None) -> None:
+    timed = [axes for name, axes in row.items() if name in _OVER_TIME]
     for axes in row.values():
         axes.grid(alpha=0.25)
         axes.set_axisbelow(True)
@@ -72,10 +88,12 @@ def draw(row: Row, chart: Chart, power: np.ndarray | None) -> None:
         else:
             axes.set_xlabel(chart.time_label())
     painters = {
-        "tracks": lambda axes, chart: panels.draw_tracks(axes, chart, power),
+        "tracks": lambda axes, chart: panels.draw_tracks(axes, chart, spectra),
         "levels": panels.draw_levels,
         "orders": panels.draw_orders,
         "fundamental": harmonics.draw_fundamental,
+        "history": draw_history,
+        "spectrum": lambda axes, chart: draw_spectrum(axes, chart, spectra),
         "rpm": harmonics.draw_rpm,
     }
     for name, axes in row.items():
@@ -89,6 +107,7 @@ def add_titles(figure: Figure, rows: list[Row], charts: list[Chart]) -> None:
         run_id, channel = streams[chart.results.stream[0]]
         names = [f"channel {units.printable(channel)}"] * (len(streams) > 1 or channel != "0")
         names += [f"run {units.printable(run_id)}"] * (len(dict(streams)) > 1)
+        names += [f"{wording.counted(len(chart.folded), 'faint signal')} left out"] * bool(len(chart.folded))
         lines = [" · ".join(names)]
         if row is rows[0]:
             lines = [

@@ -9,24 +9,26 @@ from matplotlib.ticker import MaxNLocator
 
 from tracker.views.plots.chart import Chart, Limits
 from tracker.views.plots.marks import GRID, draw_boxes, draw_tones, extent, legend_above
+from tracker.views.plots.spectrogram import Spectra
 from tracker.views.units import order_ceiling, power_decibels
 
 _DEEPEST_DB = 130.0
 _ORDERS = (("order", "#0284c7", 2.0, "-"), ("q1", "#ea580c", 0.9, "-"), ("WMDL", "#581c87", 0.8, ":"))
 
 
-def draw_tracks(axes: Axes, chart: Chart, power: np.ndarray | None) -> None:
-    """The tones and the signals' boxes, over the spectrogram `power` if there is one."""
-    unit, on_dark = chart.stream.unit, power is not None
-    axes.set(ylim=np.divide(chart.band_hz, unit.size), ylabel=f"Frequency ({unit.name})")
-    if power is not None:
-        _draw_spectrogram(axes, power)
+def draw_tracks(axes: Axes, chart: Chart, spectra: Spectra | None) -> None:
+    """The tones and the signals' boxes, over the spectrogram if there is one."""
+    unit, on_dark = chart.stream.unit, spectra is not None
+    axes.set(ylim=np.divide(chart.band_hz, unit.size), ylabel=chart.stream.axis_name)
+    if spectra is not None:
+        _draw_spectrogram(axes, spectra.power)
     draw_tones(axes, chart, chart.freq_hz / unit.size, on_dark, numbered=not len(chart.boxes))
     draw_boxes(axes, chart, on_dark)
 
 
 def draw_levels(axes: Axes, chart: Chart) -> None:
-    axes.set(ylim=_level_limits(chart.level_db), ylabel="Level (dB)")
+    is_named = (chart.owner >= 0) | (not len(chart.folded))
+    axes.set(ylim=_level_limits(chart.level_db[is_named]), ylabel="Level (dB)")
     if np.isnan(chart.level_db).all():
         axes.text(0.5, 0.5, "no tones", transform=axes.transAxes, ha="center", va="center", color="grey")
     draw_tones(axes, chart, chart.level_db, on_dark=False, numbered=False)

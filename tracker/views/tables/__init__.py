@@ -40,5 +40,10 @@ class Table(msgspec.Struct):
     """Says what was left out."""
 
 
+def kind_cell(kind: str, rise_db: float | None) -> Cell:
+    name = kind if rise_db is None else "level"
+    return Cell(name, name)
+
+
 def decibel_cell(value: float) -> Cell:
     return Cell(f"{value:z.1f}", value) if value == value else Cell()

@@ -3,12 +3,14 @@
 import heapq
 from collections import defaultdict
 
+from tracker.results.live import key_of
 from tracker.results.records import Signal, Track, decibels
 from tracker.views import units, wording
 from tracker.views.board import Moment
+from tracker.views.families import Family
 from tracker.views.roster import importance
 from tracker.views.stream_facts import Stream
-from tracker.views.tables import Cell, Heading, Row, Table, decibel_cell
+from tracker.views.tables import Cell, Heading, Row, Table, decibel_cell, kind_cell
 
 GREATEST, LATEST = 100, 30
 _TRACKS_EACH = 30
@@ -24,7 +26,7 @@ def ended_table(moment: Moment) -> Table:
     tracks: dict[int | None, list[Track]] = defaultdict(list)
     for track in list(roster.tracks.ended.values()):
         tracks[track.signal].append(track)
-    clock = units.time_unit(window.time_s, stream.rate_known)
+    clock, step_s = units.time_unit(window.time_s, stream.rate_known), stream.window / stream.rate_hz / 2
     top_db = max((stream.level_db(signal.power) for signal in signals), default=0.0)
 
     def figures(record: Track | Signal, freq_hz: float, end_s: float, level_db: float) -> list[Cell]:
@@ -33,7 +35,7 @@ def ended_table(moment: Moment) -> Table:
         length_s, is_wide = end_s - record.start_s, isinstance(record, Signal) and record.kind == "wide"
         return [
             Cell(units.rounded(freq_hz, stream.bin_hz / (1 if is_wide else 100), stream.unit), freq_hz),
-            Cell(units.rounded(record.start_s, stream.window / stream.rate_hz / 2, clock), record.start_s),
+            *(Cell(units.rounded(time_s, step_s, clock), time_s) for time_s in (record.start_s, end_s)),
             Cell(stream.duration(length_s), length_s),
             decibel_cell(level_db),
             decibel_cell(record.peak_snr_db if isinstance(record, Track) else record.snr_db),
@@ -43,7 +45,7 @@ def ended_table(moment: Moment) -> Table:
         level_db = decibels(track.median_amplitude or track.peak_amplitude)
         cells = [
             Cell(f"track {track.track}"),
-            Cell(),
+            Cell(wording.harmonic_name(roster.families.numbers.get(key_of(track)))),
             *figures(track, track.mean_freq_hz, track.time_s, level_db),
         ]
         weight = float(units.weight(level_db, top_db))
@@ -51,13 +53,9 @@ def ended_table(moment: Moment) -> Table:
 
     def signal_row(signal: Signal) -> Row:
         level_db, freq_hz = stream.level_db(signal.power), signal.fundamental_hz or signal.freq_hz
-        names = [Cell(str(signal.signal), signal.signal), Cell(signal.kind, signal.kind)]
+        names = [Cell(str(signal.signal), signal.signal), kind_cell(signal.kind, signal.rise_db)]
         members = heapq.nlargest(_TRACKS_EACH, tracks[signal.signal], key=lambda track: track.peak_amplitude)
-        notes = []
-        if signal.kind != "tone":
-            notes.append(
-                wording.extent(signal.kind, signal.low_hz, signal.high_hz, stream.tuned_to(signal.center_hz))
-            )
+        notes = _notes(signal, roster.families.get(key_of(signal)), stream.tuned_to(signal.center_hz))
         if len(members) < len(tracks[signal.signal]):
             notes.append(f"opens to its {len(members)} strongest tracks")
         return Row(
@@ -75,8 +73,9 @@ def ended_table(moment: Moment) -> Table:
         Heading("Kind"),
         Heading("Frequency", stream.unit.name),
         Heading("Start", clock.name),
-        Heading("Length"),
-        Heading("Mean", "dB"),
+        Heading("End", clock.name),
+        Heading("Length", spare=True),
+        Heading("Level", "dB"),
         Heading("SNR", "dB"),
     ]
     cut = (
@@ -84,6 +83,14 @@ def ended_table(moment: Moment) -> Table:
         "--signals FILE.csv logs all."
     )
     return Table(headings, list(map(signal_row, signals)), count, cut if count > len(signals) else "")
+
+
+def _notes(signal: Signal, family: Family | None, stream: Stream) -> list[str]:
+    if signal.kind == "wide":
+        return [wording.extent(signal.low_hz, signal.high_hz, signal.rise_db, stream)]
+    span = wording.span(family if signal.kind == "harmonic" else signal, stream)
+    notes = [f"moves over {span}"] if span else []
+    return [*notes, wording.makeup(family.harmonics, family.thd)] if family else notes
 
 
 def _track_details(track: Track, stream: Stream) -> str:

@@ -8,7 +8,7 @@ from tracker.results.records import Tone
 from tracker.views import units, wording
 from tracker.views.board import Moment
 from tracker.views.sightings import Sighting, of_tone, sightings, silent
-from tracker.views.tables import Cell, Heading, Row, Table, decibel_cell
+from tracker.views.tables import Cell, Heading, Row, Table, decibel_cell, kind_cell
 
 
 def present_table(moment: Moment, truth: wording.Truth | None, most: int, with_silent: bool = False) -> Table:
@@ -26,10 +26,11 @@ def tone_details(tone: Tone, moment: Moment) -> str:
     """What a tone's row has no column for."""
     stream = moment.stream
     second = "s" if stream.rate_known else "sample"
+    size = f"{stream.amplitude_name.lower()} {wording.amplitude(tone.leading_amplitude)}"
     if tone.leading_amplitude == tone.amplitude:
-        parts = [f"amplitude {_amplitude(tone)}{_error_bar(tone.amplitude_std)}"]
+        parts = [f"{size}{_error_bar(tone.amplitude_std)}"]
     else:
-        parts = [f"starts at amplitude {_amplitude(tone)}{_error_bar(tone.start_amplitude_std)}"]
+        parts = [f"starts at {size}{_error_bar(tone.start_amplitude_std)}"]
     if math.isfinite(tone.phase_rad):
         parts.append(f"phase {tone.phase_rad:z.3f}{_error_bar(tone.phase_std_rad)} rad")
     if tone.shaft_order is not None:
@@ -50,12 +51,17 @@ class _RowMaker:
         window, stream, _ = moment
         true_hz = [freq_hz for freq_hz, _ in truth(window.time_s)] if truth else []
         self._true_hz, self._missed_hz = _pair(window.tones, true_hz, stream.bin_hz)
+        amplitude = Heading(stream.amplitude_name, "Hz" * (stream.demod == "fm"), spare=not stream.demod)
         headings = [
             Heading("Signal"),
             Heading("Kind"),
             Heading("Frequency", stream.unit.name),
-            Heading("±", stream.fine_unit.name if stream.rate_known else "", spare=window.rpm is not None),
-            Heading("Truth", stream.unit.name, spare=True) if truth else Heading("Amplitude", spare=True),
+            Heading(
+                "±",
+                stream.fine_unit.name if stream.rate_known else "",
+                spare=bool(window.rpm is not None or stream.demod),
+            ),
+            Heading("Truth", stream.unit.name, spare=True) if truth else amplitude,
             *([Heading("Shaft order")] if window.rpm is not None else []),
             Heading("Level", "dB"),
             Heading("SNR", "dB"),
@@ -67,7 +73,7 @@ class _RowMaker:
         is_silent = math.isnan(seen.level_db)
         cells = self._figures(seen) | {
             "Signal": Cell("-") if seen.signal is None else Cell(str(seen.signal), seen.signal),
-            "Kind": Cell(seen.kind, seen.kind),
+            "Kind": kind_cell(seen.kind, seen.rise_db),
         }
         if is_silent:
             cells["Level"] = Cell("silent")
@@ -121,7 +127,9 @@ class _RowMaker:
             cells["Shaft order"] = Cell(f"{order:z.3f}", order)
         if seen.kind == "tone" and seen.tones:
             tone = max(seen.tones, key=lambda tone: tone.leading_amplitude)
-            cells["Amplitude"] = Cell(_amplitude(tone), tone.leading_amplitude)
+            cells[stream.amplitude_name] = Cell(
+                wording.amplitude(tone.leading_amplitude), tone.leading_amplitude
+            )
             true_hz = self._true_hz.get(tone.track)
             cells["Truth"] = Cell("none") if true_hz is None else self._truth_cell(true_hz)
         if seen.kind == "harmonic":
@@ -135,11 +143,9 @@ class _RowMaker:
 
     def _note(self, seen: Sighting) -> str:
         if seen.kind == "wide":
-            return wording.extent(seen.kind, seen.low_hz, seen.high_hz, self._moment.stream)
+            return wording.extent(seen.low_hz, seen.high_hz, seen.rise_db, self._moment.stream)
         if seen.kind == "harmonic":
-            numbers = wording.runs([tone.harmonic for tone in seen.tones if tone.harmonic])
-            thd = "" if seen.thd is None else f" · THD {units.three_digits(100 * seen.thd)} %"
-            return f"harmonics {numbers}{thd}"
+            return wording.makeup([tone.harmonic for tone in seen.tones if tone.harmonic], seen.thd)
         return ""
 
     def _truth_cell(self, freq_hz: float) -> Cell:
@@ -152,10 +158,6 @@ class _RowMaker:
 
 def _error_bar(std: float | None) -> str:
     return "" if std is None else f" ± {wording.spread(std)}"
-
-
-def _amplitude(tone: Tone) -> str:
-    return f"{tone.leading_amplitude:#.3g}".rstrip(".")
 
 
 def _pair(

@@ -13,13 +13,14 @@ class WebSink(ViewSink):
 
     wants_snapshots = True
 
-    def __init__(self, port: int, truth: Truth | None = None) -> None:
+    def __init__(self, port: int, truth: Truth | None = None, endpoint: str = "") -> None:
+        """`endpoint` is where a listener's results come from."""
         require("aiohttp", "web")
         from tracker.views.web.server import Server
 
         super().__init__()
         self._spectra = Spectra()
-        self._server = Server(port, PageState(self.board, self._spectra, truth).encode)
+        self._server = Server(port, PageState(self.board, self._spectra, truth, endpoint).encode)
         self.url = self._server.url
 
     def write(self, results: Results) -> None:

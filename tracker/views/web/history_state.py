@@ -54,24 +54,28 @@ def boxes(channel: Channel, is_over: bool) -> list[dict[str, Any]]:
     # A live signal's record is up to a second old, so the latest window brings it up to date.
     now = {tone.signal: (tone.freq_hz, tone.freq_hz) for tone in window.tones if not is_over}
     now |= {part.signal: (part.low_hz, part.high_hz) for part in window.signals if not is_over}
+    alarms = [each for each in list(roster.signals.live.values()) if each.rise_db is not None]
+    now |= {alarm.signal: (alarm.low_hz, alarm.high_hz) for alarm in alarms}
     start_s = channel.history.start_s
     signals = [each for each in roster.signals.all() if each.end_s >= start_s or each.signal in now]
     found = []
     for signal in sorted(signals, key=importance, reverse=True)[:_BOXES]:
         edges = signal.low_hz, signal.high_hz, *now.get(signal.signal, ())
         center_hz, level_db = signal.center_hz or 0.0, stream.level_db(signal.power)
-        where = wording.extent(signal.kind, min(edges), max(edges), stream.tuned_to(signal.center_hz))
+        where = wording.edges(min(edges), max(edges), stream.tuned_to(signal.center_hz))
+        name = wording.kind(signal.kind, signal.rise_db)
         found.append(
             {
                 "signal": signal.signal,
                 "kind": signal.kind,
+                "name": name,
                 "novel": bool(signal.novel),
                 "start_s": signal.start_s,
                 "end_s": max(signal.end_s, window.time_s) if signal.signal in now else signal.end_s,
                 "low": (center_hz + min(edges)) / stream.unit.size,
                 "high": (center_hz + max(edges)) / stream.unit.size,
                 "level_db": level_db,
-                "text": f"signal {signal.signal} · {signal.kind}{', novel' * bool(signal.novel)}\n"
+                "text": f"signal {signal.signal} · {name}{', novel' * bool(signal.novel)}\n"
                 f"{where} · mean {level_db:z.1f} dB",
             }
         )

@@ -8,6 +8,7 @@ import numpy as np
 from tracker.results import Results
 from tracker.views import units, wording
 from tracker.views.board import Board, Channel
+from tracker.views.history import power_of
 from tracker.views.stream_facts import Stream, source_name
 from tracker.views.tables.ended import ended_table
 from tracker.views.web import history_state
@@ -27,6 +28,8 @@ class Request(msgspec.Struct):
     """For a paused page, the serial number at which it stands."""
     at_s: float | None = None
     """The time of the window to show, in place of the latest."""
+    reach_s: float = 0.0
+    """How far from that time the picture cannot tell the difference."""
     ended: int = -1
     """How many ended signals the page's list stands for."""
     brief: bool = False
@@ -35,6 +38,7 @@ class Request(msgspec.Struct):
 
 class Shown(NamedTuple):
     which: str
+    """`latest`, `loudest` or `picked`."""
     window: Results
     spectrum: Spectrum | None
 
@@ -42,8 +46,9 @@ class Shown(NamedTuple):
 class PageState:
     """It is read from the server's thread, while the sinks' thread writes to the board and the spectra."""
 
-    def __init__(self, board: Board, spectra: Spectra, truth: wording.Truth | None) -> None:
+    def __init__(self, board: Board, spectra: Spectra, truth: wording.Truth | None, endpoint: str) -> None:
         self._board, self._spectra, self._truth = board, spectra, truth
+        self._endpoint = units.printable(endpoint)
 
     def encode(self, request: Request) -> bytes:
         board = self._board
@@ -56,7 +61,7 @@ class PageState:
         state = {
             "run": run,
             "serial": serial,
-            "source": source_name(board.header),
+            "source": source_name(board.header) or self._endpoint,
             "channels": [units.printable(channel.latest.window.channel) for channel in channels],
             "channel": number,
             "look": {"palette": units.PALETTE, "grey": units.GREY, "fade_db": units.FADE_DB},
@@ -71,11 +76,15 @@ class PageState:
         window, stream, roster = channel.latest
         history = f"{window.run_id}/{number}/{stream.unit.name}"
         is_held = request.history == history
-        if request.until is not None and request.history.startswith(f"{window.run_id}/"):
+        spectra = [each for each in self._spectra.of(window.channel) if each.time_s <= window.time_s]
+        shown = _shown(channel, spectra, request, is_over and bool(self._board.length()))
+        if shown is None and is_held:  # the page keeps the window that it has
+            return {"gone": True}
+        if shown is None:
+            return self._channel(channel, number, Request(), serial, is_over) | {"gone": True}
+        if request.until is not None:
             serial = min(serial, request.until)
         news = range(request.after + 1 if is_held else 0, serial + 1)
-        spectra = self._spectra.of(window.channel)
-        shown = self._shown(channel, spectra, request.at_s, is_over)
         picked = shown.window[0]
         moment = channel.latest._replace(window=picked, stream=Stream.of(self._board.header, picked))
         clock = units.time_unit(window.time_s, stream.rate_known)
@@ -84,6 +93,7 @@ class PageState:
             "run_id": window.run_id,
             "history": history,
             "settings": stream.describe(),
+            "axis": stream.axis_name,
             "unit": stream.unit.name,
             "band": [edge / stream.unit.size for edge in stream.band_hz],
             "bin": stream.bin_hz / stream.unit.size,
@@ -96,20 +106,9 @@ class PageState:
         }
         if news or not is_held:
             state["boxes"] = history_state.boxes(channel, is_over)
-        if not is_held or (request.until is None and request.ended != roster.signals.ended_count):
+        if not is_held or request.ended != roster.signals.ended_count:
             state["ended"] = ended_table(channel.latest)
         return state
-
-    def _shown(self, channel: Channel, spectra: list[Spectrum], at_s: float | None, is_over: bool) -> Shown:
-        """The one window that all the panels show. Where there are spectra, it is one that has its own."""
-        spectra = [each for each in spectra if each.time_s <= channel.latest.window.time_s]
-        pieces = [each.window for each in spectra] or channel.history.pieces()
-        if at_s is None and not (is_over and self._board.length()):
-            return Shown("latest", pieces[-1][-1:], spectra[-1] if spectra else None)
-        windows = Results.concatenate(pieces)
-        index = _loudest(windows) if at_s is None else int(np.argmin(np.abs(windows.time_s - at_s)))
-        which = "loudest" if at_s is None else "picked"
-        return Shown(which, windows[[index]], spectra[index] if spectra else None)
 
     def _run(self) -> dict[str, Any]:
         board = self._board
@@ -120,9 +119,12 @@ class PageState:
         elif progress and progress[1] is not None:
             health.append(wording.Figure("time left", units.duration(max(round(progress[1]), 1))))
         health += [wording.Figure("windows", f"{board.windows:,}"), *wording.losses(board.counters)]
-        registers = [channel.latest.roster.signals for channel in list(board.channels.values())]
+        latest = [channel.latest for channel in list(board.channels.values())]
+        registers = [each.roster.signals for each in latest]
         found = sum(register.ended_count + len(register.live) for register in registers)
         return {
+            "id": latest[0].window.run_id if latest else None,
+            "endpoint": self._endpoint,
             "phase": phase,
             "progress": progress and progress[0],
             "health": health,
@@ -131,13 +133,41 @@ class PageState:
         }
 
 
-def _loudest(windows: Results) -> int:
-    """A typical one of the loudest: not a click or an onset, which is louder than the windows beside it."""
-    positions = np.arange(len(windows))
-    tones = np.bincount(windows.tone_window, windows.tones["amplitude"] ** 2, len(windows))
-    signals = np.bincount(positions.repeat(windows.signal_count), windows.signals["power"], len(windows))
-    power = np.pad(np.fmax(np.nan_to_num(tones), signals), 1, "edge")
-    lasting = np.minimum.reduce([power[:-2], power[1:-1], power[2:]])
-    lasting = lasting if lasting.any() else power[1:-1]
-    loud = np.flatnonzero(lasting >= _AS_LOUD * lasting.max())
-    return int(loud[len(loud) // 2])
+def _shown(channel: Channel, spectra: list[Spectrum], request: Request, is_whole: bool) -> Shown | None:
+    """The one window that all the panels show; None if the one that was picked is gone.
+
+    Only some windows have a spectrum. One of those stands in, if it cannot be told from the one meant.
+    """
+    if request.at_s is None and not is_whole:
+        if spectra:
+            return Shown("latest", spectra[-1].window, spectra[-1])
+        return Shown("latest", channel.history.pieces()[-1][-1:], None)
+    drawn = Results.concatenate(each.window for each in spectra)
+    if request.at_s is None:
+        which, (power, meant) = "loudest", channel.loudest
+        powers = power_of(drawn)
+        alike = np.flatnonzero((powers >= _AS_LOUD * power) & (_AS_LOUD * powers <= power))
+        alike = alike[len(alike) // 2 :]
+    else:
+        kept = Results.concatenate([drawn, *channel.history.pieces()])
+        which, meant = "picked", kept[[int(np.argmin(np.abs(kept.time_s - request.at_s)))]]
+        if (
+            request.at_s <= channel.history.dropped_s
+            and abs(meant.time_s[0] - request.at_s) > request.reach_s
+        ):
+            return None
+        distances = np.abs(drawn.time_s - meant.time_s[0])
+        near = np.argsort(distances)[: np.count_nonzero(distances <= request.reach_s)]
+        alike = np.array([i for i in near if _contents(spectra[i].window) == _contents(meant)], int)
+    return (
+        Shown(which, spectra[alike[0]].window, spectra[alike[0]]) if len(alike) else Shown(which, meant, None)
+    )
+
+
+def _contents(window: Results) -> set[int]:
+    """Its signals, with -1 for a strongest tone that has none yet."""
+    tones = window.tones
+    listed = tones["signal"][
+        (tones["signal"] >= 0) | (tones["amplitude"] == tones["amplitude"].max(initial=0))
+    ]
+    return {*listed.tolist(), *window.signals["signal"].tolist()}

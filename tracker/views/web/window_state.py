@@ -91,6 +91,8 @@ def _band(seen: Sighting, moment: Moment) -> dict[str, Any]:
     center_hz, size = moment.stream.center_hz or 0.0, moment.stream.unit.size
     return {
         "signal": seen.signal,
+        "name": wording.kind(seen.kind, seen.rise_db),
+        "novel": seen.novel,
         "low": (center_hz + seen.low_hz) / size,
         "high": (center_hz + seen.high_hz) / size,
     }

@@ -174,7 +174,7 @@ def test_each_channel_has_a_row_unless_one_is_picked():
     both = Results.concatenate([steady(channel="x"), steady(channel="y", freq_hz=500.0)])
     assert len(tracker.plot(both).axes) == 6
     tracks, _, _ = tracker.plot(both, channel="y", time_s=(0.1, 0.2)).axes
-    x, y = tracks.collections[0].get_offsets().T
+    x, y = np.mean(tracks.collections[0].get_segments(), axis=1).T  # so few windows are dashes
     assert set(y) == {500} and x.min() >= 100 and x.max() <= 200
 
 

@@ -1,5 +1,7 @@
 """What the page shows and explains."""
 
+from contextlib import closing
+
 import pytest
 from playwright.sync_api import expect
 
@@ -9,6 +11,7 @@ from tracker.results import Results
 from tracker.results.columns import FLAGS
 from tracker.results.records import Counters
 from tracker.views.units import PALETTE
+from tracker.views.web import WebSink
 
 OVERFLOWING = """() => [...document.querySelectorAll("body *:not(.uplot, .uplot *, option)")]
   .filter((node) => node.checkVisibility())
@@ -67,12 +70,16 @@ def test_every_term_is_explained_by_hover_focus_and_tap(page, sink):
     expect(page.locator("#tip")).to_be_hidden()
 
 
-def test_an_empty_panel_says_why(page, sink):
-    page.goto(sink.url)
-    expect(page.locator(".empty")).to_have_text(["Waiting for the first window."] * 6)
-    feed(sink, scripted.window(0), spectra=False)
-    expect(page.locator("#count")).to_have_text("only noise")
-    reasons = ["no samples", "Nothing stands out", "No signal has ended", "--full-ladder"]
+def test_a_waiting_listener_names_its_endpoint_and_an_empty_panel_says_why(page):
+    with closing(WebSink(0, endpoint="tcp://127.0.0.1:5556")) as sink:
+        page.goto(sink.url)
+        expect(page.locator("#state-note")).to_have_text(
+            "No results have come from tcp://127.0.0.1:5556 yet."
+        )
+        expect(page.locator(".empty")).to_have_text(["Waiting for the first window."] * 6)
+        feed(sink, scripted.window(0), spectra=False)
+        expect(page.locator("#count")).to_have_text("only noise")
+    reasons = ["no samples", "--full-ladder", "Nothing stands out", "No signal has ended"]
     expect(page.locator(".empty:visible")).to_contain_text(reasons)
 
 

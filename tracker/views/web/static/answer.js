@@ -6,11 +6,14 @@ import { view } from "./view.js";
 
 const STATES = {
   running: () => ["running", ""],
-  waiting: () => ["waiting", view.state.window ? "No samples are arriving." : "No window has been fitted yet."],
-  finished: (found) => ["finished", `The run had ${found}.`],
-  stopped: (found) => ["stopped", `The run had ${found}.`],
+  waiting: ({ endpoint }) => {
+    const first = endpoint ? `No results have come from ${endpoint} yet.` : "No window has been fitted yet.";
+    return ["waiting", view.state.window ? "No samples are arriving." : first];
+  },
+  finished: ({ found }) => ["finished", `The run had ${found}.`],
+  stopped: ({ found }) => ["stopped", `The run had ${found}.`],
   failed: () => ["failed", "The tracker's log names the cause."],
-  lost: () => ["publisher lost", "It has gone without ending its run. Waiting for it."],
+  lost: ({ endpoint }) => ["publisher lost", `It has gone without ending its run. Waiting for it at ${endpoint}.`],
   offline: () => ["disconnected", "The tracker does not answer. Trying again."],
 };
 
@@ -39,7 +42,7 @@ function showPlaces(window) {
     const [number, words] = nodes[i].children;
     nodes[i].className = `place ${weightClass(weight)}`;
     number.style.color = view.colour(signal);
-    setText(number, String(signal ?? "-"));
+    setText(number, String(signal ?? "new"));
     setText(words, text);
   });
   setText(weaker, window?.weaker ? `and ${window.weaker} weaker` : "");
@@ -57,7 +60,7 @@ export function showAnswer() {
   const { window } = view.state;
   const phase = view.online ? view.run?.phase : "offline";
   if (phase) {
-    const [name, note] = STATES[phase](view.run?.found);
+    const [name, note] = STATES[phase](view.run);
     const sparse =
       phase === "running" && window?.from_status && "The publisher sends only changes, so this is from its status.";
     $("#state").dataset.phase = phase;
@@ -71,6 +74,9 @@ export function showAnswer() {
 
   setText($("#count"), window?.answer ?? "No results yet");
   setText($("#when"), window ? when(window, phase) : "");
+  const { name: clock } = view.state.clock;
+  const gone = view.gone === null ? "" : `${Number(view.time(view.gone).toPrecision(3))} ${clock}`;
+  setText($("#gone"), gone && `The window at ${gone} is gone: the tracker keeps only the recent ones.`);
   for (const node of document.querySelectorAll(".when")) setText(node, window ? `at ${window.name}` : "");
   showPlaces(window);
   showFigures(window?.figures ?? []);

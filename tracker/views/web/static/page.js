@@ -20,6 +20,7 @@ const panels = [waterfallChart, ordersChart, spectrumChart, ladderChart, signals
   make(),
 );
 let channel = 0;
+let reach_s = 0;
 /** Counts the user's choices, so that an answer to an earlier question is not taken for the latest. */
 let choices = 0;
 let choicesShown = 0;
@@ -49,8 +50,8 @@ view.render = () => {
   for (const show of panels) show();
 };
 
-function choose(pausedAt) {
-  view.pausedAt = pausedAt;
+function choose(pausedAt, within_s = 0) {
+  [view.pausedAt, view.gone, reach_s] = [pausedAt, null, within_s];
   choices++;
   showControls();
   wake();
@@ -62,7 +63,7 @@ const standsStill = () => choicesShown === choices && (view.pausedAt !== null ||
 function question() {
   if (standsStill()) return { brief: true };
   const { history = "", serial = 0, ended } = view.state;
-  const paused = view.pausedAt !== null && { at_s: view.pausedAt, until: serial };
+  const paused = view.pausedAt !== null && { at_s: view.pausedAt, reach_s, until: serial };
   return { channel, history, after: serial, ended: ended?.count ?? -1, ...paused };
 }
 
@@ -77,15 +78,32 @@ async function fetchState(query) {
   return reply.json().finally(() => clearTimeout(timer));
 }
 
+/** Nothing of the last run may stand under another's state, so a pause and a selection end with it. */
+function startAfresh() {
+  getSelection().removeAllRanges();
+  view.accept({});
+  choose(null);
+  view.render();
+}
+
 async function ask() {
   const [asked, before] = [choices, view.run?.phase];
   const query = new URLSearchParams(question());
   const news = await fetchState(query).catch(() => null);
   view.online = news !== null;
   view.run = news?.run ?? view.run;
+  if (view.state.run_id && view.run.id !== view.state.run_id) return startAfresh();
+  // A paused page is told of the signals that ended with the run.
+  if (view.run?.phase !== before && view.isOver() && standsStill() && !isReadingTable()) choose(view.pausedAt);
   if (!news || query.has("brief") || asked !== choices || standsStill()) {
     showControls();
     return showAnswer();
+  }
+  if (news.gone) {
+    if (view.pausedAt !== view.state.window?.time_s || news.window) view.gone = view.pausedAt;
+    view.pausedAt = news.window ? null : view.state.window.time_s;
+    choicesShown = asked;
+    if (!news.window) return view.render();
   }
   const { history, serial, window } = view.state;
   const isSame =

@@ -5,7 +5,7 @@ import { view } from "./view.js";
 
 /** In dB. Live rows that are closer than this keep their order, or noise would shuffle them. */
 const SLACK_DB = 3;
-const LEVELS = ["Level", "Mean", "SNR"];
+const LEVELS = ["Level", "SNR"];
 
 let isPressed = false;
 document.addEventListener("pointerdown", (event) => (isPressed = Boolean(event.target.closest("tbody"))));
@@ -148,6 +148,6 @@ export const endedTable = () =>
   table(
     $("#ended"),
     () => view.state.ended,
-    "Mean",
-    () => (view.isOver() ? "This channel had no signal." : "No signal has ended yet."),
+    "Level",
+    () => (view.isOver(view.state.run) ? "This channel had no signal." : "No signal has ended yet."),
   );

@@ -36,26 +36,28 @@ export const TERMS = {
   WMDL: "Windowed minimum description length: the number of tones, from 0 up to q1, that describes the window most briefly.",
   truth: "How many tones the demo really holds in this window.",
   rpm: "The shaft's speed at the window's centre, from the tachometer.",
-  novel: "New since the baseline was learned, or 10 dB stronger than was usual at its frequency.",
+  novel: "New since the baseline was learned, or stronger than was usual at its frequency: by 10 dB for a line and 6 for a level, unless --novel-db says otherwise.",
 
   // Columns
   Signal:
-    "The signal's number, as over its marks. A dash is a tone that is not yet confirmed as a signal. A track is one tone followed from window to window, and has a number of its own.",
-  Kind: "tone: one track. harmonic: a family of tones at multiples of a fundamental, numbered H1, H2 and so on. wide: a modulated transmission.",
+    "The signal's number, as over its marks. A dash, or new, is a tone that is not yet confirmed as a signal. A track is one tone followed from window to window, and has a number of its own.",
+  Kind: "tone: one track. harmonic: a family of tones at multiples of a fundamental, numbered H1, H2 and so on. wide: a modulated transmission. level: an alarm, as these frequencies are louder than was usual.",
   Frequency:
     "A tone's frequency, a family's fundamental, or a wide signal's centre. It is a radio frequency if the receiver's centre is known.",
   "±": "The error bar: one standard deviation at this window's noise, here of the frequency. The truth is within it two times in three. It leaves out any error of the sample clock.",
   Truth: "The frequency that the demo really holds, or none for a false tone.",
   Amplitude:
     "The tone's peak value, in the input's units. Full scale is 1 for integer samples. One that decays steeply is given at its start.",
+  Depth: "The depth of amplitude modulation at this frequency: the tone's amplitude over the envelope's mean.",
+  Deviation: "The peak deviation of the carrier's frequency, by this tone.",
   "Shaft order": "The frequency over the shaft's: 2 is twice in each revolution.",
   Level:
-    "20 log10 of the amplitude, so 0 dB is full scale for integer samples. A family or wide signal has the level of one tone of the same power. A silent signal is in a pause.",
+    "20 log10 of the amplitude, so 0 dB is full scale for integer samples. A family or wide signal has the level of one tone of the same power. An ended signal's is the mean over its life, pauses included, and an ended track's its median. A silent signal is in a pause.",
   SNR: "A tone's power over the noise power of one sample, which is that of the whole band. A window of N samples gathers the tone into one bin and spreads the noise over all: a gain of 30 dB for N = 1024. So a tall peak can have a negative SNR. For a wide signal, only the noise between its edges counts.",
   Age: "The time since it began. It is new until it is confirmed.",
   Start: "When it began, from the start of the stream.",
-  Length: "From its start to when it was last on.",
-  Mean: "A signal's level over its whole life, pauses included. For a track, its median level while on.",
+  End: "When it was last on.",
+  Length: "From its start to its end.",
   THD: "Total harmonic distortion: the root sum of squares of harmonics 2 and up, over the amplitude of harmonic 1.",
 
   // Health

@@ -7,6 +7,7 @@ const BLANK = {
   channels: [],
   band: [0, 1],
   unit: "Hz",
+  axis: "",
   clock: { name: "s", size: 1 },
   window: null,
   boxes: [],
@@ -23,9 +24,11 @@ export const view = {
   zoom: {},
   /** While paused, the time of the window that is shown. */
   pausedAt: null,
+  /** The time that was picked last, if the tracker no longer had its window. */
+  gone: null,
   /** Set by page.js. */
   render: () => {},
-  pick: (_time_s) => {},
+  pick: (_time_s, _reach_s) => {},
 
   colour(signal) {
     const { palette, grey } = view.state.look;
@@ -33,7 +36,7 @@ export const view = {
   },
   weight: (level_db, top_db) => Math.max(0, Math.min(1, 1 + (level_db - top_db) / view.state.look.fade_db)),
   time: (time_s) => time_s / view.state.clock.size,
-  isOver: () => ["finished", "stopped", "failed"].includes(view.run?.phase),
+  isOver: (run = view.run) => ["finished", "stopped", "failed"].includes(run?.phase),
 
   /** An axis's limits without zoom. */
   whole(axis) {

@@ -54,7 +54,7 @@ export function leftAxis(label, more) {
 }
 
 export const timeAxis = () => bottomAxis(() => `Time (${view.state.clock.name})`);
-export const frequencyLabel = () => `Frequency (${view.state.unit})`;
+export const frequencyLabel = () => view.state.axis;
 
 /** The least and greatest of `values`, each moved out by `margin` of their distance; [0, 1] if there are none. */
 export function extent(values, margin = 0) {
@@ -72,23 +72,25 @@ export function extent(values, margin = 0) {
 /** `value` with the digits that one pixel of the scale `key` can tell apart. */
 export const atPixel = (u, key, value) => value.toFixed(decimalsFor((u.scales[key].max - u.scales[key].min) / 1000));
 
-/** Put the read-out beside the pointer, on whichever side keeps it within the chart. */
+/** Put the read-out beside the pointer, within the chart; or above a plot that it would hide much of. */
 function placeReadOut(output, u, box) {
   const [x, y] = [u.over.offsetLeft + u.cursor.left, u.over.offsetTop + u.cursor.top];
   const beside = (at, size, room) =>
     Math.max(0, Math.min(at + REACH + size <= room ? at + REACH : at - REACH - size, room - size));
   output.style.left = "0";
   output.style.left = `${beside(x, output.offsetWidth, box.clientWidth)}px`;
-  output.style.top = `${beside(y, output.offsetHeight, box.clientHeight)}px`;
+  const height = output.offsetHeight;
+  const isLarge = height > u.over.clientHeight / 4;
+  output.style.top = `${isLarge ? u.over.offsetTop - height : beside(y, height, box.clientHeight)}px`;
 }
 
 /**
  * Makes the function that redraws the chart in the panel `id` from `data()`, or shows `whyEmpty()`.
  *
  * `key` lists [symbol, colour, text, term]; `zoom` names the axes of `view` that x and y are, and `ranges` gives
- * the limits of those that are not; `hover(u)` words what is under the pointer.
+ * the limits of those that are not; `hover(u)` words what is under the pointer, and `aim(u, time_s)` gives its time.
  */
-export function chart(id, { key, series, axes, data, draw, hover, ranges = {}, zoom = {}, whyEmpty }) {
+export function chart(id, { key, series, axes, data, draw, hover, aim, ranges = {}, zoom = {}, whyEmpty }) {
   const panel = document.getElementById(id);
   const [box, output] = [panel.querySelector(".chart"), panel.querySelector("output")];
   for (const [symbol, colour, text, name] of key) {
@@ -122,7 +124,7 @@ export function chart(id, { key, series, axes, data, draw, hover, ranges = {}, z
     [[], ...series.map(() => [])],
     box,
   );
-  if (zoom.x) listenForZoom(plot, box, zoom);
+  if (zoom.x) listenForZoom(plot, box, zoom, aim);
   new ResizeObserver(
     () => box.clientWidth && plot.setSize({ width: box.clientWidth, height: box.clientHeight }),
   ).observe(box);

@@ -7,15 +7,17 @@ const KEY_MOVE = 0.2;
 const DOUBLE_CLICK_MS = 300;
 /** Fingers that are closer than this along an axis do not stretch it. */
 const PINCH_PIXELS = 30;
+/** The white line may stand this far from a click. */
+const PICK_PIXELS = 4;
 
 /** `axes` names the axes of `view` that the plot's x and y are. */
-export function listenForZoom(u, box, axes) {
-  listenToMouse(u, axes);
+export function listenForZoom(u, box, axes, aim = (_u, time_s) => time_s) {
+  listenToMouse(u, axes, aim);
   listenToKeys(box, axes);
   listenToFingers(u, axes);
 }
 
-function listenToMouse(u, axes) {
+function listenToMouse(u, axes, aim) {
   (u.hooks.setSelect ??= []).push(() => {
     const { left, top, width, height } = u.select;
     if (width >= 4 && height >= 4) {
@@ -29,8 +31,11 @@ function listenToMouse(u, axes) {
   u.over.addEventListener("click", (event) => {
     clearTimeout(picking);
     if (axes.x !== "time" || event.detail > 1) return;
-    const time_s = u.posToVal(event.clientX - u.over.getBoundingClientRect().left, "x") * view.state.clock.size;
-    picking = setTimeout(() => view.pick(time_s), DOUBLE_CLICK_MS);
+    const { left, top } = u.over.getBoundingClientRect();
+    u.setCursor({ left: event.clientX - left, top: event.clientY - top }); // a tap has not moved it
+    const timeAt = (x) => u.posToVal(x, "x") * view.state.clock.size;
+    const time_s = aim(u, timeAt(u.cursor.left));
+    picking = setTimeout(() => view.pick(time_s, timeAt(PICK_PIXELS) - timeAt(0)), DOUBLE_CLICK_MS);
   });
   u.over.addEventListener("dblclick", view.resetZoom);
 }

@@ -23,7 +23,9 @@ function markOrders(u, ctx) {
 
 function whyEmpty() {
   if (view.state.window.order < 0) return "This window was not fitted.";
-  return !rungs().length && "A listener gets the ladder only if the run has --full-ladder, and sends every window.";
+  if (rungs().length) return false;
+  if (!view.run.endpoint) return "The ladder of this window was not kept.";
+  return "A listener gets the ladder only if the run has --full-ladder, and sends every window.";
 }
 
 export const ladderChart = () =>

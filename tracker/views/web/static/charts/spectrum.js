@@ -2,9 +2,13 @@
 
 import { view } from "../view.js";
 import { atPixel, bottomAxis, chart, COLOURS, extent, frequencyLabel, leftAxis, REACH } from "./chart.js";
-import { dot, inside, labeller, px } from "./paint.js";
+import { ALARM, dot, inside, labeller, px } from "./paint.js";
 
-const spectrum = () => view.state.window?.spectrum;
+/** A window whose spectrum was not kept still has its tones to show. */
+function spectrum() {
+  const [low, high] = view.state.band;
+  return view.state.window.spectrum ?? { low, high, level_db: [null, null], floor_db: [null] };
+}
 
 /** For the frequencies in view, in steps of 10 dB, so that the axis holds still while the noise flickers. */
 function levels(u) {
@@ -15,7 +19,7 @@ function levels(u) {
   const shown = (column) => column.filter((_, bin) => isShown(frequencies[bin]));
   const marks = view.state.window?.marks.filter((mark) => isShown(mark.frequency)) ?? [];
   const top = extent([...shown(spectrum_db), ...marks.map((mark) => mark.level_db)])[1];
-  const bottom = Math.max(extent(shown(floor_db))[0] - 15, top - 140);
+  const bottom = Math.max(floor_db[0] === null ? top - 60 : extent(shown(floor_db))[0] - 15, top - 140);
   const headroom = 0.2 * Math.max(top - bottom, 20); // for the digits
   return [10 * Math.floor(bottom / 10), 10 * Math.ceil((Math.max(top, bottom) + headroom) / 10)];
 }
@@ -33,13 +37,15 @@ function data() {
 function paintMarks(u, ctx) {
   const { marks, bands } = view.state.window;
   const label = labeller(u);
-  for (const { signal, low, high } of bands) {
+  for (const { signal, name, novel, low, high } of bands) {
     const [left, right] = [low, high].map((edge) => u.valToPos(edge, "x", true));
-    Object.assign(ctx, { fillStyle: view.colour(signal), globalAlpha: 0.18 });
+    const colour = novel ? ALARM : view.colour(signal);
+    Object.assign(ctx, { fillStyle: colour, globalAlpha: 0.18 });
     ctx.fillRect(left, u.bbox.top, Math.max(right - left, px(2)), u.bbox.height);
     ctx.globalAlpha = 1;
-    if (low < u.scales.x.max && high > u.scales.x.min) label(`${signal} wide`, left, u.bbox.top, view.colour(signal));
+    if (low < u.scales.x.max && high > u.scales.x.min) label(`${signal} ${name}`, left, u.bbox.top, colour);
   }
+  if (!view.state.window.spectrum) label("only the tones of this window were kept", 0, u.bbox.top, COLOURS.trace);
   const shown = marks.filter(({ frequency }) => frequency >= u.scales.x.min && frequency <= u.scales.x.max);
   shown.sort((a, b) => b.level_db - a.level_db);
   shown.forEach(({ signal, frequency, level_db, label: text }, rank) => {
@@ -62,7 +68,7 @@ function describe(u) {
 }
 
 function whyEmpty() {
-  if (!spectrum())
+  if (view.run.endpoint)
     return "A listener gets results but no samples, so it has no spectrum. Give --web to the run itself.";
   return view.state.window.order < 0 && "This window was not fitted.";
 }

@@ -67,7 +67,7 @@ function shownBoxes(u) {
 
 function paintBoxes(u, ctx) {
   const label = labeller(u);
-  for (const { signal, kind, novel, weight, left, right, top, bottom } of shownBoxes(u)) {
+  for (const { signal, kind, name, novel, weight, left, right, top, bottom } of shownBoxes(u)) {
     const [x, y, colour] = [u.bbox.left + px(left), u.bbox.top + px(top), novel ? ALARM : view.colour(signal)];
     const isLone = kind === "tone" && !novel;
     ctx.setLineDash(kind === "harmonic" ? [px(5), px(4)] : []);
@@ -75,20 +75,20 @@ function paintBoxes(u, ctx) {
     ctx.globalAlpha = (isLone ? 0.2 : 0.55) + 0.45 * weight ** 2;
     ctx.strokeRect(x, y, px(right - left), px(bottom - top));
     ctx.globalAlpha = 0.6 + 0.4 * weight;
-    const words = [signal, kind !== "tone" && right - left > 60 && kind, novel && "novel"];
+    const words = [signal, kind !== "tone" && right - left > 60 && name, novel && "novel"];
     label(words.filter((word) => word !== false).join(" "), x, y - px(3), colour);
   }
 }
 
-function nearestTone(u) {
+function nearestTone(u, reach = REACH) {
   const { left, top } = u.cursor;
-  let [found, nearest] = [null, REACH];
+  let [found, nearest] = [null, reach];
   for (const point of view.points) {
     const dx = u.valToPos(view.time(point.time_s), "x") - left;
     if (Math.abs(dx) >= nearest) continue;
     for (const tone of point.tones) {
       const distance = Math.hypot(dx, u.valToPos(tone.frequency, "y") - top);
-      if (distance < nearest) [found, nearest] = [{ ...tone, time: view.time(point.time_s) }, distance];
+      if (distance < nearest) [found, nearest] = [{ ...tone, time_s: point.time_s }, distance];
     }
   }
   return found;
@@ -101,13 +101,25 @@ function describe(u) {
   const tone = nearestTone(u);
   if (tone) {
     const owner = tone.signal < 0 ? "no signal" : `signal ${tone.signal}`;
-    return `${owner} · track ${tone.track}\n${place(tone.frequency, tone.time)} · ${tone.level_db.toFixed(1)} dB`;
+    return `${owner} · track ${tone.track}\n${place(tone.frequency, view.time(tone.time_s))} · ${tone.level_db.toFixed(1)} dB`;
   }
+  return boxAt(u)?.text ?? place(u.posToVal(top, "y"), u.posToVal(left, "x"));
+}
+
+/** The smallest of those around the pointer. */
+function boxAt(u) {
+  const { left, top } = u.cursor;
   const area = (box) => (box.right - box.left) * (box.bottom - box.top);
-  const around = shownBoxes(u).filter(
-    (box) => left >= box.left && left <= box.right && top >= box.top && top <= box.bottom,
-  );
-  return around.sort((a, b) => area(a) - area(b))[0]?.text ?? place(u.posToVal(top, "y"), u.posToVal(left, "x"));
+  return shownBoxes(u)
+    .filter((box) => left >= box.left && left <= box.right && top >= box.top && top <= box.bottom)
+    .sort((a, b) => area(a) - area(b))[0];
+}
+
+/** A mark may be drawn far wider than it lasted, so a click on it means a time at which it was on. */
+function aim(u, time_s) {
+  const [tone, box] = [nearestTone(u, REACH / 2), boxAt(u)];
+  if (box && box.right - box.left < REACH) return (box.start_s + box.end_s) / 2;
+  return tone?.time_s ?? time_s;
 }
 
 /** Zoom to the frequencies of all but the faintest tones and signals. */
@@ -139,4 +151,5 @@ export const waterfallChart = () =>
       for (const paint of [paintTones, paintBoxes, markWindow]) inside(u, (ctx) => paint(u, ctx));
     },
     hover: describe,
+    aim,
   });
