@@ -155,3 +155,22 @@ def test_the_summary_keeps_only_the_longest_of_endless_tracks():
     assert table[1][:2] == ["3,000", "tracks:"] and "42" in [row[0] for row in table]
     assert len(table) - 4 == LISTED and table[-1][:2] == ["and", "2,980"]
     assert len(sink._tracks.ended) <= 2 * KEPT and not sink._tracks.live
+
+
+def test_the_summary_leads_with_what_is_novel_and_with_the_fundamental():
+    lines = summary([*map(scripted.busy_window, range(9)), *scripted.busy_signals("end", 8)]).splitlines()
+    assert lines[0] == "Novel: 1 signal from 10.7 ms; the greatest: wide, 12000 to 16000 Hz"
+    assert lines[1] == "Fundamental: 440.0 Hz · harmonics 1-3, 5 · THD 63.3 %"
+
+
+def test_the_summary_gives_a_run_ups_range_and_numbers_its_tracks():
+    windows = [scripted.busy_window(i, 400.0 + 50 * i) for i in range(9)]
+    text = summary([*windows, scripted.busy_signals("end", 8)[1], scripted.track("end", 3, 0, 8)])
+    assert text.startswith("Fundamental: 400 to 800 Hz") and rows(text.splitlines())[-1][:2] == ["3", "H3"]
+
+
+def test_the_summary_folds_faint_spurs_away_unless_they_are_novel():
+    spurs = [scripted.signal("end", n, 0, 99, 16e3 + n, power=1e-9, novel=n == 5) for n in range(1, 9)]
+    lines = summary([window(0), scripted.signal("end", 0, 0, 50), *spurs]).splitlines()
+    assert [row[0] for row in rows(lines[4:6])] == ["5", "0"]
+    assert lines[6].startswith("and 7 briefer or fainter, up to -90.0 dB at 1600")

@@ -37,7 +37,7 @@ def draw_fundamental(axes: Axes, chart: Chart) -> None:
     """Of the families with the most energy, each within a band of one standard deviation."""
     unit = units.frequency_unit(chart.stream.rate_hz / 2, chart.stream.rate_known)
     axes.set_ylabel(f"Fundamental ({unit.name})")
-    for signal, at, parts in _families(chart):
+    for signal, at, parts in _families(chart.results):
         stride = -(-len(at) // (4 * GRID[0]))
         x, parts = chart.x[at[::stride]], parts[::stride]
         jumps = np.abs(np.diff(parts["fundamental_hz"])) > _JUMP * np.abs(parts["fundamental_hz"][1:])
@@ -47,7 +47,8 @@ def draw_fundamental(axes: Axes, chart: Chart) -> None:
             for column in (x, parts["fundamental_hz"] / unit.size, parts["fundamental_std_hz"] / unit.size)
         )
         colour = tuple(colours(signal, on_dark=False))
-        axes.plot(x, y, ".-", color=colour, lw=1.2, ms=4 if len(x) < 150 else 1, label=f"signal {signal}")
+        label = str(signal) if axes.lines else f"signal {signal}"
+        axes.plot(x, y, ".-", color=colour, lw=1.2, ms=4 if len(x) < 150 else 1, label=label)
         axes.fill_between(x, y - std, y + std, color=colour, alpha=0.25, lw=0)
     if axes.lines:
         _scale_past_outliers(axes)
@@ -60,7 +61,7 @@ def draw_rpm(axes: Axes, chart: Chart) -> None:
     rpm, order, name = results.rpm, results.tones["shaft_order"], "Shaft speed"
     if not has_shaft(results):
         rpm, order, name = np.full(len(results), np.nan), np.full(len(order), np.nan), "Fundamental"
-        for signal, at, parts in list(_families(chart))[:1]:
+        for signal, at, parts in list(_families(results))[:1]:
             rpm[at], members = 60 * np.abs(parts["fundamental_hz"]), results.tones["signal"] == signal
             order[members] = np.where(results.tones["harmonic"] > 0, results.tones["harmonic"], np.nan)[
                 members
@@ -115,11 +116,10 @@ def _scale_past_outliers(axes: Axes) -> None:
             )
 
 
-def _families(chart: Chart) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+def _families(results: Results) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """The id, the positions of the windows, and the rows in them, of each family: the greatest first."""
-    results, listed = chart.results, chart.results.signals
+    listed = results.signals
     is_family = (listed["kind"] == HARMONIC) & np.isfinite(listed["fundamental_hz"] + listed["power"])
-    is_family &= ~np.isin(listed["signal"], chart.folded)
     parts, at = listed[is_family], np.repeat(np.arange(len(results)), results.signal_count)[is_family]
     ids, which = np.unique(parts["signal"], return_inverse=True)
     energy = np.bincount(which, parts["power"])

@@ -77,8 +77,8 @@ def _lines(chart: Chart) -> np.ndarray:
     longest = np.where(owners < 0, len(chart.results), 0)
     np.maximum.at(longest, whose, counts)
     lines = np.rec.fromarrays(list(columns.values()), [(name, each.dtype) for name, each in columns.items()])
-    lines = lines[counts >= _LEAST_SHARE * longest[whose]]
-    return lines[np.argsort(-lines["level_db"])[:_MOST_LINES]]
+    lasting = lines[counts >= _LEAST_SHARE * longest[whose]]
+    return lasting[np.argsort(-lasting["level_db"])[:_MOST_LINES]]
 
 
 def _draw_bands(axes: Axes, chart: Chart, labels: Labels) -> None:

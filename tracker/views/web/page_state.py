@@ -142,26 +142,31 @@ def _shown(channel: Channel, spectra: list[Spectrum], request: Request, is_whole
         if spectra:
             return Shown("latest", spectra[-1].window, spectra[-1])
         return Shown("latest", channel.history.pieces()[-1][-1:], None)
-    drawn = Results.concatenate(each.window for each in spectra)
-    if request.at_s is None:
-        which, (power, meant) = "loudest", channel.loudest
-        powers = power_of(drawn)
-        alike = np.flatnonzero((powers >= _AS_LOUD * power) & (_AS_LOUD * powers <= power))
-        alike = alike[len(alike) // 2 :]
-    else:
-        kept = Results.concatenate([drawn, *channel.history.pieces()])
-        which, meant = "picked", kept[[int(np.argmin(np.abs(kept.time_s - request.at_s)))]]
-        if (
-            request.at_s <= channel.history.dropped_s
-            and abs(meant.time_s[0] - request.at_s) > request.reach_s
-        ):
-            return None
-        distances = np.abs(drawn.time_s - meant.time_s[0])
-        near = np.argsort(distances)[: np.count_nonzero(distances <= request.reach_s)]
-        alike = np.array([i for i in near if _contents(spectra[i].window) == _contents(meant)], int)
-    return (
-        Shown(which, spectra[alike[0]].window, spectra[alike[0]]) if len(alike) else Shown(which, meant, None)
-    )
+    if request.at_s is not None:
+        return _near(channel, spectra, "picked", request.at_s, request.reach_s)
+    power, loudest = channel.loudest
+    # A level alarm may have no tones, and no window lists it.
+    alarms = [each for each in channel.latest.roster.signals.all() if each.rise_db is not None]
+    if (alarm := max(alarms, key=lambda each: each.power, default=None)) and alarm.power > power:
+        half_s = (alarm.end_s - alarm.start_s) / 2
+        if shown := _near(channel, spectra, "loudest", alarm.start_s + half_s, half_s):
+            return shown
+    powers = power_of(Results.concatenate(each.window for each in spectra))
+    alike = [spectra[i] for i in np.flatnonzero((powers >= _AS_LOUD * power) & (_AS_LOUD * powers <= power))]
+    typical = alike[len(alike) // 2] if alike else None
+    return Shown("loudest", typical.window if typical else loudest, typical)
+
+
+def _near(channel: Channel, spectra: list[Spectrum], which: str, at_s: float, reach_s: float) -> Shown | None:
+    kept = Results.concatenate([*(each.window for each in spectra), *channel.history.pieces()])
+    meant = kept[[int(np.argmin(np.abs(kept.time_s - at_s)))]]
+    meant_s = meant.time_s[0]
+    if at_s <= channel.history.dropped_s and abs(meant_s - at_s) > reach_s:
+        return None
+    for each in sorted(spectra, key=lambda each: abs(each.time_s - meant_s)):
+        if abs(each.time_s - meant_s) <= reach_s and _contents(each.window) == _contents(meant):
+            return Shown(which, each.window, each)
+    return Shown(which, meant, None)
 
 
 def _contents(window: Results) -> set[int]:

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from matplotlib import pyplot
+from matplotlib.figure import Figure
+from scipy.io import wavfile
 
 import tracker
 from tests import scripted
@@ -191,6 +193,7 @@ def test_each_channel_has_a_row_unless_one_is_picked():
         (["-o", "a.png", "--panels", "fundamental"], "no harmonic family"),
         (["-o", "a.png", "--panels", "rpm"], "--tacho"),
         (["-o", "a.png", "--channel", "z"], "not there"),
+        (["-o", "a.png", "--window", "64"], "taken as saved results"),
         (["-o", "a.png", "--recording", "absent.cf32"], "absent.cf32"),
         (["-o", "a.png", "--recording", "-"], "live source"),
     ],
@@ -202,3 +205,89 @@ def test_bad_usage_gets_one_line(tmp_path, monkeypatch, capsys, flags, cause):
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert [path.name for path in tmp_path.iterdir()] == ["out.jsonl"]
+
+
+def test_faint_spurs_neither_set_the_scale_nor_get_a_box():
+    spurs = [scripted.tone(k, 16e3 + 100 * k, 3e-5, signal=k) for k in range(1, 9)]
+    windows = [scripted.window(i, [scripted.tone(0, 300.0, signal=0), *spurs]) for i in range(40)]
+    axes = tracker.plot(windows).axes[0]
+    assert axes.get_ylim()[1] < 1000 and len(axes.patches) == 1
+    assert "8 faint signals left out" in axes.get_title("left")
+    assert len(tracker.plot(windows, band=(15e3, 18e3)).axes[0].patches) == 8
+
+
+@pytest.fixture
+def drawn(ordertrack, tmp_path, monkeypatch):
+    """Runs `plot`, and gives its figure and its summary."""
+    figures = []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: figures.append(figure))
+
+    def draw(*args):
+        outcome = ordertrack("plot", *args, "--output", tmp_path / "picture.png")
+        assert outcome.status == 0, outcome.err
+        return figures.pop(), outcome.err
+
+    return draw
+
+
+def record(path, shape, seconds=2, noise=0.001, seed=0):
+    t = np.arange(8000 * seconds) / 8000
+    wavfile.write(path, 8000, (shape(t) + np.random.default_rng(seed).normal(0, noise, t.size)).astype("f4"))
+    return path
+
+
+def hum(t):
+    return sum(size * np.cos(2 * np.pi * 200 * k * t) for k, size in ((1, 0.5), (2, 0.05), (3, 0.0375)))
+
+
+def test_a_recording_is_analysed_with_the_flags_of_run_and_drawn_over_its_spectrogram(drawn, tmp_path):
+    figure, summary = drawn(record(tmp_path / "hum.wav", hum), "--window", 512)
+    assert "Fundamental: 200.0 Hz · harmonics 1-3 · THD 12.5 %" in summary
+    assert "window 512" in figure.axes[0].get_title("left")
+    assert peaks(figure)[0] == pytest.approx([200, 200], abs=8)
+    spectrum = figure.axes[-1]
+    mean, floor, family = spectrum.lines
+    assert mean.get_ydata().max() == pytest.approx(20 * np.log10(0.5), abs=0.2)
+    # A Hann taper is 1.5 bins wide, and a real tone's amplitude is twice that in its bin.
+    assert floor.get_ydata()[-1] == pytest.approx(10 * np.log10(4 * 1.5 * 0.001**2 / 512), abs=1.5)
+    assert {text.get_text() for text in spectrum.texts} == {"H1", "H2", "H3"}
+    assert family.get_label() == "0: harmonics of 200.0 Hz, THD 12.5 %"
+
+
+def test_a_table_of_samples_is_a_recording_and_a_few_windows_lead_with_their_spectrum(drawn, tmp_path):
+    t = np.arange(4000) / 8000
+    samples = hum(t) + np.random.default_rng(0).normal(0, 0.001, t.size)
+    np.savetxt(tmp_path / "hum.csv", np.c_[t, samples], delimiter=",", header="time,volts", comments="")
+    figure, _ = drawn(tmp_path / "hum.csv", "--window", 1024)
+    assert [axes.get_ylabel() for axes in figure.axes] == ["Level (dB)", "Frequency (Hz)"]
+
+
+def test_a_demodulated_run_is_drawn_over_the_spectrogram_of_its_envelope(drawn, ordertrack, tmp_path):
+    def station(t):
+        return 0.3 * (1 + 0.5 * np.cos(2 * np.pi * 90 * t)) * np.cos(2 * np.pi * 2000 * t)
+
+    recording, flags = (
+        record(tmp_path / "am.wav", station),
+        ("--demod=am", "--band=1500:2500", "--window=2048"),
+    )
+    assert ordertrack("run", recording, *flags, "--output", tmp_path / "am.jsonl").status == 0
+    for figure in drawn(recording, *flags)[0], tracker.plot(tmp_path / "am.jsonl", recording):
+        assert figure.axes[0].get_ylabel() == "Modulation frequency (Hz)"
+        freq_hz, level_db = peaks(figure)
+        assert freq_hz == pytest.approx([90, 90], abs=3) and level_db == pytest.approx([-6, -6], abs=0.5)
+
+
+def test_a_history_shows_each_files_level_its_lines_and_its_alarms(drawn, ordertrack, tmp_path):
+    def shaft(t):
+        return 0.01 * np.cos(2 * np.pi * 500 * t)
+
+    files = [record(tmp_path / f"{n}.wav", shaft, 1, 0.01 if n < 5 else 0.05, n) for n in range(7)]
+    flags = "--window=512", "--baseline", tmp_path / "usual.json"
+    assert ordertrack("run", *files[:4], "--learn=all", *flags).status == 0
+    figure, summary = drawn(*files, *flags)
+    assert "(file 6); the greatest: level +" in summary
+    lines = {line.get_label(): line for line in figure.axes[0].lines}
+    expected = 10 * np.log10(0.01**2 + 2 * np.r_[[0.01] * 5, [0.05] * 2] ** 2)
+    assert lines["overall"].get_ydata() == pytest.approx(expected, abs=0.7)
+    assert lines["500 Hz"].get_ydata()[:5] == pytest.approx([-40] * 5, abs=0.5)
+    assert lines["level alarm"].get_xdata().tolist() == [6, 7]

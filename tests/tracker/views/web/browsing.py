@@ -46,6 +46,12 @@ def open_busy(page, sink, **more):
     settle(page)
 
 
+def after_two_polls(page):
+    """The page asks again only when it has dealt with the last answer."""
+    for _ in range(2):
+        page.wait_for_event("request")
+
+
 def settle(page):
     """Wait until what has changed is laid out and drawn."""
     page.evaluate("async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame); }")

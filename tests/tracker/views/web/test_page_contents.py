@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import scripted
+from tests.tracker.views.test_terminal import summary
 from tests.tracker.views.web.browsing import column, feed, open_busy, pixels, read_out, settle
 from tracker.results import Results
 from tracker.results.columns import FLAGS
@@ -128,3 +129,64 @@ def test_nothing_is_cut_off(page, sink, width):
     page.hover("#signals [data-term=SNR]")
     settle(page)
     assert page.evaluate(OVERFLOWING) == []
+
+
+def test_an_ended_signal_has_its_end_its_sweep_and_its_harmonic_numbers(page, sink):
+    open_busy(page, sink)
+    sweep = scripted.signal("end", 7, 0, 30, 2000.0, low_hz=1000.0, high_hz=3000.0)
+    third = scripted.track("end", 3, 0, 39, 1320.0, signal=1)
+    sink.write(Results.from_records([third, sweep, *scripted.busy_signals("end", 39)]))
+    sink.board.flush()
+    expect(page.locator("#ended th").nth(4)).to_contain_text("End")
+    swept = page.locator("#ended tbody", has_text="moves over 1000 to 3000 Hz")
+    expect(swept.locator("td").nth(4)).to_have_text("331")
+    family = page.locator("#ended tbody", has_text="harmonics 1-3, 5 · THD 63.3 %")
+    family.locator(".opener").click()
+    expect(family.locator(".track:not(.note) td:nth-child(2)")).to_have_text(["H3"])
+
+
+def test_an_unconfirmed_tone_has_no_dash_before_its_frequency(page, sink):
+    feed(sink, scripted.window(0, [scripted.tone(0, 15_621.0)]))
+    page.goto(sink.url)
+    expect(page.locator(".place > *:not(.badge)")).to_have_text(["new", "15621 Hz"])
+
+
+def test_a_real_tone_has_one_level_while_on_when_ended_and_in_the_summary(page, sink):
+    start = scripted.header({"real": True})
+    window = scripted.window(9, [scripted.tone(0, 1000.0, 0.1, signal=0)])
+    ended = scripted.signal("end", 0, 0, 9, power=0.1**2 / 2)
+    sink.start(start)
+    sink.write(Results.from_records([ended]))
+    feed(sink, window)
+    page.goto(sink.url)
+    expect(column(page, "signals", 6)).to_have_text(["-20.0"])
+    expect(column(page, "ended", 7)).to_have_text(["-20.0"])
+    assert summary([window, ended], start=start).splitlines()[3].split()[5] == "-20.0"
+
+
+def test_a_level_alarm_is_named_with_its_rise_and_holds_the_loudest_window(page, sink):
+    alarm = {"kind": "wide", "low_hz": 2e3, "high_hz": 6e3, "novel": True, "rise_db": 12.0, "power": 1.0}
+    sink.start(scripted.header({"length": 40 * scripted.HOP}))
+    hums = [scripted.window(i, [scripted.tone(0, 440.0, 0.1 if i < 20 else 0.05)]) for i in range(40)]
+    feed(sink, *hums, live=[scripted.signal("start", 5, 30, 33, 4e3, **alarm)])
+    page.goto(sink.url)
+    expect(page.locator("#places")).to_contain_text("level +12.0 dB, 2000 to 6000 Hz")
+    expect(page.locator("#signals .novel")).to_contain_text("2000 to 6000 Hz is 12.0 dB louder than usual")
+    settle(page)
+    assert read_out(page, "waterfall", 0.95, 20 / 48).startswith("signal 5 · level +12.0 dB")
+
+    sink.write(Results.from_records([scripted.signal("end", 5, 30, 39, 4e3, **alarm)]))
+    sink.interlude(scripted.end(windows=40))
+    expect(column(page, "ended", 2)).to_have_text(["level"])
+    expect(page.locator("#when")).to_contain_text("loudest")
+    expect(page.locator("#places")).to_contain_text("level +12.0 dB")
+
+
+def test_a_laptops_screen_has_room_for_the_ended_list_and_the_spectrums_read_out(page, sink):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    sink.write(Results.from_records([scripted.signal("end", n, 0, 5) for n in range(10, 40)]))
+    open_busy(page, sink)
+    expect(column(page, "ended", 1).nth(9)).to_be_in_viewport(ratio=0.9)
+    assert read_out(page, "spectrum", 18 / 48, 0.16).startswith("signal 0")
+    words, plot = (page.locator(f"#spectrum {part}").bounding_box() for part in ("output", ".u-over"))
+    assert words["y"] + words["height"] <= plot["y"] + 1

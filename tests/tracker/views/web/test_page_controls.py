@@ -1,10 +1,23 @@
 """Zooming, pausing, picking a window and selecting text."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from tests import scripted
-from tests.tracker.views.web.browsing import column, feed, frequency_at, open_busy, place, read_out
+from tests.tracker.views.web.browsing import (
+    after_two_polls,
+    column,
+    feed,
+    frequency_at,
+    open_busy,
+    place,
+    read_out,
+    snapshot_of,
+)
+from tracker.results import Results
+from tracker.views import history
 
 
 def near(freq_hz):
@@ -20,12 +33,6 @@ def expect_window(page, index):
     expect(column(page, "signals", 3)).to_have_text([f"{1000 + index}.0"])
     expect(page.locator("#figures")).to_contain_text(f"q1{index}WMDL")
     assert read_out(page, "ladder", 0.04) == f"L(0) = -{index}.0"
-
-
-def after_two_polls(page):
-    """The page asks again only when it has dealt with the last answer."""
-    for _ in range(2):
-        page.wait_for_event("request")
 
 
 def test_zoom_by_mouse_and_keyboard(page, sink):
@@ -108,3 +115,44 @@ def test_selected_text_stays_while_the_run_goes_on(page, sink):
     assert page.evaluate("String(getSelection())") == "1001.0"
     page.click("h1")
     expect_window(page, 2)
+
+
+def test_a_brief_beep_in_a_long_file_is_the_loudest_window_and_can_be_picked(page, sink):
+    count, beep = 6000, range(3333, 3341)
+    hum, loud = scripted.tone(0, 440.0, 0.01, signal=0), scripted.tone(1, 9000.0, 0.5, signal=1)
+    events = [
+        scripted.track("start", 1, beep[0], beep[2]),
+        scripted.signal("end", 1, beep[0], beep[-1], 9000.0),
+    ]
+    windows = [scripted.window(i, [hum, loud] if i in beep else [hum]) for i in range(count)]
+    sink.start(scripted.header({"length": count * scripted.HOP}))
+    for first in range(0, count, 100):  # only one window of each block has a spectrum
+        sink.write(Results.from_records([*windows[first : first + 99], *events * (first == 3300)]))
+        sink.write(Results.from_records([windows[first + 99]]))
+        sink.show(snapshot_of(windows[first + 99]))
+    sink.interlude(scripted.end(windows=count))
+    page.goto(sink.url)
+    expect(page.locator("#when")).to_contain_text("loudest")
+    expect(column(page, "signals", 3)).to_have_text(["9000.0", "440.0"])
+    page.mouse.click(*place(page, "waterfall", 0.2, 0.9))
+    expect(column(page, "signals", 3)).to_have_text(["440.0"])
+    x, y = place(page, "waterfall", 3337 / count, 15 / 48)
+    page.mouse.click(x + 2, y)  # on its mark, which is wider than the beep is long
+    expect(column(page, "signals", 3)).to_have_text(["9000.0", "440.0"])
+    expect(page.locator("#when")).to_contain_text("paused at 35.")
+
+
+def test_a_picked_window_that_is_no_longer_kept_is_said_to_be_gone(page, sink, monkeypatch):
+    monkeypatch.setattr(history, "HISTORY_WINDOWS", 6)
+    sink.start(scripted.header())
+    feed(sink, *map(numbered, range(1, 7)), spectra=False)
+    page.goto(sink.url)
+    page.click("#pause")
+    after_two_polls(page)
+    feed(sink, *map(numbered, range(7, 30)), spectra=False)
+    page.mouse.click(*place(page, "waterfall", 2.5 / 6))
+    expect(page.locator("#gone")).to_contain_text(re.compile(r"The window at 4\d.* ms is gone"))
+    expect(column(page, "signals", 3)).to_have_text(["1006.0"])
+    page.click("#pause")
+    expect(column(page, "signals", 3)).to_have_text(["1029.0"])
+    expect(page.locator("#gone")).to_be_empty()

@@ -10,12 +10,21 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import msgspec
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from tests import scripted
 from tests.sources.live.harness import SYSTEM_PYTHON, free_endpoint
-from tests.tracker.views.web.browsing import column, feed, frequency_at, open_busy, pixels
+from tests.tracker.views.web.browsing import (
+    after_two_polls,
+    column,
+    feed,
+    frequency_at,
+    open_busy,
+    pixels,
+    place,
+)
 from tracker.results import Results
 from tracker.views.units import PALETTE
 from tracker.views.web import WebSink
@@ -133,3 +142,52 @@ def test_it_dims_while_disconnected_and_reconnects_by_itself(page, sink):
         feed(second, scripted.window(0, [scripted.tone(1, 2222.0)], run_id="second"))
         expect(column(page, "signals", 3)).to_have_text(["2222.0"])
         expect_dimmed(page, False)
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda page: page.mouse.click(*place(page, "waterfall", 0.5)),
+        lambda page: page.click("#pause"),
+        lambda page: column(page, "signals", 3).first.locator("span").dblclick(),
+    ],
+    ids=["picked", "paused", "selected"],
+)
+def test_a_page_that_stands_still_shows_nothing_of_its_run_after_a_restart(page, sink, hold):
+    open_busy(page, sink)
+    hold(page)
+    expect(page.locator("#when")).to_contain_text(re.compile("paused|select"))
+    sink.close()
+    with closing(WebSink(urlsplit(sink.url).port)) as second:
+        expect(page.locator("#count")).to_have_text("No results yet")
+        expect(page.locator("#signals table")).to_be_hidden()
+        feed(second, scripted.window(0, [scripted.tone(1, 2222.0)], run_id="second"))
+        expect(column(page, "signals", 3)).to_have_text(["2222.0"])
+        expect(page.locator("#pause")).to_have_text("Pause")
+
+
+def test_a_paused_page_lists_the_signals_that_ended_with_the_run(page, sink):
+    open_busy(page, sink)
+    page.click("#pause")
+    after_two_polls(page)
+    sink.write(Results.from_records(scripted.busy_signals("end", 39)))
+    sink.interlude(scripted.end(windows=40))
+    expect(page.locator("#state-note")).to_have_text("The run had 4 signals.")
+    expect(column(page, "ended", 1)).to_have_count(4)
+    expect(page.locator("#pause")).to_have_text("Resume")
+
+
+@needs_posix
+def test_a_demodulated_run_is_shown_in_the_terms_of_its_modulation(page, tmp_path):
+    t, recording = np.arange(48_000) / 48e3, tmp_path / "fm.cf32"
+    noise = np.random.default_rng(0).normal(0, 0.003, (t.size, 2)) @ [1, 1j]
+    (np.exp(2j * np.pi * 9000 * t + 5j * np.sin(2 * np.pi * 100 * t)) + noise).astype("c8").tofile(recording)
+    flags = "--rate=48k", "--center=145M", "--band=5k:13k", "--demod=fm", "--window=8192"
+    with serving("run", recording, *flags) as run:
+        page.goto(url_of(run))
+        expect(page.locator("#state")).to_have_text("finished", timeout=COMPILING_MS)
+        expect(page.locator("#settings")).to_contain_text("FM deviation of 145.005 to 145.013 MHz")
+        expect(page.locator("#signals thead")).to_contain_text("Deviation")
+        assert float(column(page, "signals", 3).first.text_content()) == pytest.approx(100, abs=0.1)
+        expect(column(page, "signals", 5).first).to_have_text("500")
+        assert frequency_at(page, 0.5) == pytest.approx(6000, abs=100)  # the band is decimated by 2

@@ -16,7 +16,7 @@ function markOrders(u, ctx) {
     const q = view.state.window[name];
     if (rungs()[q] != null)
       dot(ctx, u.valToPos(q, "x", true), u.valToPos(rungs()[q], "y", true), radius, COLOURS[name]);
-    else beyond.push([`${name} ${q} is past the last rung`, COLOURS[name]]);
+    else beyond.push([`${name} ${q} →`, COLOURS[name]]);
   }
   beyond.forEach(([text, colour], i) => label(text, Infinity, u.bbox.top + px(14 * (i + 1)), colour));
 }
