@@ -20,6 +20,8 @@ from tracker.views.stream_facts import Stream, is_history
 from tracker.views.tables import closing
 
 _MOST_FUNDAMENTALS = 6
+_LASTING_SHARE = 0.25
+"""Of the length of its channel's greatest signal: a briefer family is not what the run is about."""
 _POWERS_OF_RATE = {"drift_hz_per_s": 2, "start_s": -1, "time_s": -1, "end_s": -1}
 _POWERS_OF_RATE |= dict.fromkeys(("freq_hz", "mean_freq_hz", "low_hz", "high_hz", "fundamental_hz"), 1)
 
@@ -104,7 +106,9 @@ class SummarySink(Sink):
             yield f"Novel: {wording.counted(self._novel, 'signal')} from {when}; {greatest}"
         elif any(each.novel is False for each in listed):
             yield "Nothing is novel."
-        families = {each.channel: each for each in reversed(listed) if each.kind == "harmonic"}
+        least_s = {each.channel: _LASTING_SHARE * length_s(each) for each in reversed(listed)}
+        lasting = [each for each in listed if length_s(each) >= least_s[each.channel]]
+        families = {each.channel: each for each in reversed(lasting) if each.kind == "harmonic"}
         for _, signal in sorted(families.items())[:_MOST_FUNDAMENTALS]:
             family = self._families.get(key_of(signal))
             yield f"Fundamental{place(signal)}: {closing.fundamental(signal, family, stream)}"

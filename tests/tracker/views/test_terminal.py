@@ -174,3 +174,10 @@ def test_the_summary_folds_faint_spurs_away_unless_they_are_novel():
     lines = summary([window(0), scripted.signal("end", 0, 0, 50), *spurs]).splitlines()
     assert [row[0] for row in rows(lines[4:6])] == ["5", "0"]
     assert lines[6].startswith("and 7 briefer or fainter, up to -90.0 dB at 1600")
+
+
+def test_a_passing_family_does_not_lead_the_summary():
+    family = scripted.busy_signals("end", 8)[1]
+    assert summary([scripted.busy_window(0), family, scripted.signal("end", 0, 0, 999)]).startswith(
+        "Finished"
+    )

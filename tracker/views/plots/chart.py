@@ -12,6 +12,8 @@ from tracker.views.plots.boxes import HARMONIC, owners, signal_boxes
 from tracker.views.stream_facts import Stream
 
 Limits = tuple[float, float]
+FEW_WINDOWS = 8
+"""So few say little about time, and are drawn for their spectrum."""
 _STRAY_SHARE = 0.005
 """Of the tones, weighed by their boldness: so many at either end may lie outside the picture."""
 
@@ -54,7 +56,8 @@ class Chart:
         folded, boxes = boxes["signal"][is_faint], boxes[~is_faint]
         owner[np.isin(owner, folded)] = -1
         if band is None:
-            band_hz = _around(_held(boxes, freq_hz, level_db), stream, 24 if roomy else 1)
+            held_hz = _held(boxes, freq_hz, level_db, whole_families=len(results) <= FEW_WINDOWS)
+            band_hz = _around(held_hz, stream, 24 if roomy else 1)
         level_db[(freq_hz < band_hz[0]) | (freq_hz > band_hz[1])] = np.nan
         clock = units.time_unit(span_s[1], stream.rate_known)
         owner = owner if (results.tones["signal"] >= 0).any() else results.tones["track"]
@@ -76,7 +79,7 @@ class Chart:
         )
 
 
-def _held(boxes: np.ndarray, freq_hz: np.ndarray, level_db: np.ndarray) -> np.ndarray:
+def _held(boxes: np.ndarray, freq_hz: np.ndarray, level_db: np.ndarray, whole_families: bool) -> np.ndarray:
     """The frequencies that must show. A stray, or a family's faintest harmonics, must not set the scale."""
     weights, is_known = units.weight(level_db, units.top_level(level_db)), np.isfinite(freq_hz)
     tones_hz = freq_hz[is_known & ((weights > 0) | (not len(boxes)))]
@@ -85,7 +88,7 @@ def _held(boxes: np.ndarray, freq_hz: np.ndarray, level_db: np.ndarray) -> np.nd
         order = np.argsort(tones_hz)
         below = np.cumsum(weights[is_known & (weights > 0)][order])
         tones_hz = tones_hz[order[np.searchsorted(below, below[-1] * np.array(shares))]]
-    held_hz = np.r_[tones_hz, boxes["low_hz"], boxes["high_hz"][boxes["kind"] != HARMONIC]]
+    held_hz = np.r_[tones_hz, boxes["low_hz"], boxes["high_hz"][(boxes["kind"] != HARMONIC) | whole_families]]
     return held_hz[np.isfinite(held_hz)]
 
 

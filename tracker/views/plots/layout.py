@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from tracker.views import units, wording
 from tracker.views.plots import harmonics, panels
-from tracker.views.plots.chart import Chart
+from tracker.views.plots.chart import FEW_WINDOWS, Chart
 from tracker.views.plots.spectrogram import Spectra
 from tracker.views.plots.spectrum import draw_spectrum
 from tracker.views.plots.trend import draw_history
@@ -25,8 +25,6 @@ HEIGHTS = {
 }
 """Each panel's, in inches, in their order on the page."""
 _OVER_TIME = ("tracks", "levels", "orders", "fundamental")
-_FEW_WINDOWS = 8
-"""So few say little about time."""
 _TITLE_HEIGHT = 0.7
 _LEAST_HEIGHT = 4.2
 _BESIDE_SCALE = 0.85
@@ -40,7 +38,7 @@ def choose_panels(charts: list[Chart], asked: Sequence[str] | None, has_samples:
     has_shaft = any(harmonics.has_shaft(chart.results) for chart in charts)
     if asked is None and is_history(charts[0].results.header):
         return ["history", "tracks"]
-    if asked is None and max(len(chart.results) for chart in charts) <= _FEW_WINDOWS:
+    if asked is None and max(len(chart.results) for chart in charts) <= FEW_WINDOWS:
         return ["spectrum", "tracks", *["rpm"] * has_shaft]
     if asked is None:
         more = {"fundamental": has_family, "spectrum": has_samples, "rpm": has_shaft}

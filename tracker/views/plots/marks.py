@@ -16,7 +16,7 @@ from tracker.views.plots.chart import Chart
 GRID = (1400, 600)
 """Columns and rows, about as fine as the pixels."""
 _MOST_MARKS = 30_000
-_FEW_WINDOWS = 40
+_DASHED_WINDOWS = 40
 """Up to so many, a tone is a dash as long as the hop: dots would stand in columns, and not form lines."""
 _STEPS = 8
 _INDEX_BITS = 40
@@ -67,7 +67,7 @@ def draw_tones(axes: Axes, chart: Chart, y: np.ndarray, on_dark: bool, numbered:
         image = np.zeros((*cells.shape, 4), np.float32)
         image[cells >= 0] = shades(tones_in(cells[cells >= 0]))
         axes.imshow(image, aspect="auto", origin="lower", extent=(left, right, bottom, top), zorder=2)
-    elif len(chart.results) < _FEW_WINDOWS:
+    elif len(chart.results) < _DASHED_WINDOWS:
         half = (chart.x[0] - left) * 0.9
         widths = 0.6 + 1.6 * weight[marks] ** 2
         axes.hlines(y[marks], x[marks] - half, x[marks] + half, color=shades(marks), lw=widths)

@@ -247,7 +247,7 @@ def test_a_recording_is_analysed_with_the_flags_of_run_and_drawn_over_its_spectr
     assert peaks(figure)[0] == pytest.approx([200, 200], abs=8)
     spectrum = figure.axes[-1]
     mean, floor, family = spectrum.lines
-    assert mean.get_ydata().max() == pytest.approx(20 * np.log10(0.5), abs=0.2)
+    assert mean.get_ydata().max() == pytest.approx(20 * np.log10(0.5), abs=0.36)  # a quarter bin off
     # A Hann taper is 1.5 bins wide, and a real tone's amplitude is twice that in its bin.
     assert floor.get_ydata()[-1] == pytest.approx(10 * np.log10(4 * 1.5 * 0.001**2 / 512), abs=1.5)
     assert {text.get_text() for text in spectrum.texts} == {"H1", "H2", "H3"}
@@ -291,3 +291,11 @@ def test_a_history_shows_each_files_level_its_lines_and_its_alarms(drawn, ordert
     assert lines["overall"].get_ydata() == pytest.approx(expected, abs=0.7)
     assert lines["500 Hz"].get_ydata()[:5] == pytest.approx([-40] * 5, abs=0.5)
     assert lines["level alarm"].get_xdata().tolist() == [6, 7]
+
+
+def test_one_window_shows_even_the_faintest_harmonic_of_its_family():
+    members = [scripted.tone(k, 440.0 * k, size, signal=1, harmonic=k) for k, size in ((1, 1.0), (5, 1e-4))]
+    spectrum = tracker.plot([scripted.window(0, members, signals=scripted.busy_window(0).signals[:1])]).axes[
+        0
+    ]
+    assert spectrum.get_xlim()[1] > 2200 and [text.get_text() for text in spectrum.texts] == ["H1", "H5"]
