@@ -10,7 +10,7 @@ from tests.docs.pages import ROOT, Section
 from tests.docs.radios import CENTER_HZ, LATE_HZ, STEADY_HZ
 
 README = Section("README.md")
-DEMO, TESTS, RUN_FILE, RUN_LIVE = README.commands
+DEMO, TESTS, PLOT, RUN_FILE, RUN_LIVE = README.commands
 SHOWN_BY_DEMO, SHOWN_BY_PYTHON = README.blocks("text")
 
 
@@ -24,15 +24,20 @@ def carriers(table):
     return set(counts.index[counts > 20])
 
 
-def test_the_demo_finds_the_tracks_that_the_readme_shows(shell):
+def test_the_demo_finds_the_signals_that_the_readme_shows(shell):
     assert step("See it work").commands == [DEMO.removeprefix("uv run ")]
     heading, *shown = SHOWN_BY_DEMO.splitlines()
-    summary = shell.run(DEMO.removeprefix("uv run ")).err
-    rows = summary[summary.index("Track  Start") :].partition("Right order")[0]
-    assert rows.splitlines()[0].split() == heading.split()
-    found, shown = (np.loadtxt(lines, usecols=range(4)) for lines in (rows.splitlines()[1:], shown))
-    np.testing.assert_allclose(found[:, 1:3], shown[:, 1:3], atol=0.05)  # start and end, to a few hops
-    np.testing.assert_allclose(found[:, 3], shown[:, 3], atol=1, rtol=0.01)
+    summary = shell.run(DEMO.removeprefix("uv run ")).err.splitlines()
+    first = summary.index(f"{len(shown)} signals:") + 1
+    assert summary[first].split() == heading.split()
+    found, shown = (
+        np.array(sorted((line.split()[1:5] for line in lines), key=lambda row: float(row[1])))
+        for lines in (summary[first + 1 :][: len(shown)], shown)
+    )
+    assert list(found[:, 0]) == list(shown[:, 0])
+    found, shown = found[:, 1:].astype(float), shown[:, 1:].astype(float)
+    np.testing.assert_allclose(found[:, :2], shown[:, :2], atol=0.05)  # start and end, to a few hops
+    np.testing.assert_allclose(found[:, 2], shown[:, 2], atol=1, rtol=0.01)
 
 
 def test_ci_calls_the_readmes_test_command():
@@ -44,7 +49,9 @@ def test_the_readmes_python_prints_what_it_shows(capsys):
     assert capsys.readouterr().out == SHOWN_BY_PYTHON
 
 
-def test_the_readme_tracks_a_file(shell):
+def test_the_readme_draws_and_tracks_a_file(shell):
+    shell.run(PLOT)
+    assert Path("capture.png").read_bytes().startswith(b"\x89PNG")
     shell.run(RUN_FILE)
     assert carriers("tones.csv") == {STEADY_HZ, LATE_HZ}
 
@@ -59,7 +66,8 @@ def test_the_readme_tracks_a_stream(shell):
 
 
 def test_a_recording_is_tracked_saved_and_plotted(shell, capfd):
-    info, shown = map(shell.run, step("Track a recording").commands)
+    info, shown, _ = map(shell.run, step("Track a recording").commands)
+    assert Path("capture.png").read_bytes().startswith(b"\x89PNG")
     assert "cu8" in info.out
     assert shown.records[0]["tones"][0]["rf_hz"] == pytest.approx(STEADY_HZ, abs=10)
     keeping = step("Keep the results")
