@@ -100,27 +100,40 @@ def test_three_phases_give_their_frequency_angles_and_distortion(shell, capfd):
     assert list(thd) == pytest.approx([4.89] * 3, abs=0.03)
 
 
-def test_an_envelope_tells_a_damaged_bearing(shell, capfd):
+def summaries_of(page, shell):
+    make, *commands = page.commands
+    shell.start(make).wait()
+    jobs = []
+    for command in commands:
+        jobs.append(shell.start(command))
+        jobs[-1].wait()
+    return [job.log for job in jobs]
+
+
+def test_an_envelope_tells_a_damaged_bearing(shell):
     page = recipe("Is this bearing damaged?")
-    for command in page.commands:
-        shell.start(command).wait()
-    page.run_python()
-    assert [capfd.readouterr().out] == page.blocks("text")
+    january, december = summaries_of(page, shell)
+    assert "harmonic" not in january and page.blocks("text")[0] in december
+    assert "1 signal:" in december and Path("december.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_snapshots_raise_alarms_from_the_month_of_the_crack(shell, capfd):
+def test_snapshots_raise_alarms_from_the_month_of_the_crack(shell):
     page = recipe("A machine over months of snapshots")
-    for command in page.commands:
-        shell.start(command).wait()
-    page.run_python()
-    assert [capfd.readouterr().out] == page.blocks("text")
+    assert page.blocks("text")[0] in summaries_of(page, shell)[-1]
+    shell.run("ordertrack run year --baseline usual.json --signals signals.csv --output year.jsonl")
     loud = pd.read_csv("signals.csv").query("novel == True")
     assert set(loud.start_s // 3 + 1) == {10, 11, 12}
+    shell.start("ordertrack batch year --baseline usual.json --output results --workers 1").wait()
+    months = pd.read_csv("results/summary.csv").tail(5)
+    assert list(months.level_db.round(1)) == [-28.1, -28.1, -27.3, -25.4, -21.7]
+    assert list(months.novel_signals > 0) == [False, False, True, True, True]
 
 
-def test_a_squelch_tone_is_read_under_speech(shell, capfd):
-    (freq,), (deviation,) = figures_of("A squelch tone", shell, capfd)
-    assert (freq, deviation) == (103.5, pytest.approx(500, abs=1))
+def test_a_squelch_tone_is_read_under_speech(shell):
+    page = recipe("A squelch tone")
+    heading, shown = map(str.split, page.blocks("text")[0].splitlines())
+    *_, headings, row = map(str.split, summaries_of(page, shell)[0].splitlines())
+    assert headings == heading and (row[3], row[-1]) == (shown[3], shown[-1]) == ("103.500", "500")
 
 
 def test_a_converter_gives_its_distortion(shell, capfd):
