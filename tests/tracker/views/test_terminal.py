@@ -166,7 +166,7 @@ def test_the_summary_leads_with_what_is_novel_and_with_the_fundamental():
 def test_the_summary_gives_a_run_ups_range_and_numbers_its_tracks():
     windows = [scripted.busy_window(i, 400.0 + 50 * i) for i in range(9)]
     text = summary([*windows, scripted.busy_signals("end", 8)[1], scripted.track("end", 3, 0, 8)])
-    assert text.startswith("Fundamental: 400 to 800 Hz") and rows(text.splitlines())[-1][:2] == ["3", "H3"]
+    assert text.startswith("Fundamental: 400 to 800 Hz") and text.endswith("  H3\n")
 
 
 def test_the_summary_folds_faint_spurs_away_unless_they_are_novel():

@@ -54,13 +54,13 @@ def track_row(track: Track, families: Families, listed: Sequence[Track], stream:
     return {
         "Channel": _name(track, listed),
         "Track": str(track.track),
-        "": wording.harmonic_name(families.numbers.get(key_of(track))),
         **_times(track, stream, clock),
         f"Mean {stream.unit.name}": mean,
         drift: wording.signed(track.drift_hz_per_s * max(clock.size, 1) / fine.size),
         "Peak dB": _level(track, stream),
         "SNR dB": f"{track.peak_snr_db:z.1f}",
         amplitude: wording.amplitude(track.peak_amplitude) if stream.demod else "",
+        "": wording.harmonic_name(families.numbers.get(key_of(track))),
         "Damping": f"{100 * track.damping_ratio:#.3g}%" if track.damping_ratio else "",
     }
 
