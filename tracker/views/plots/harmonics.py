@@ -10,7 +10,7 @@ from tracker.results.columns import leading_amplitudes
 from tracker.views import units
 from tracker.views.plots.boxes import HARMONIC
 from tracker.views.plots.chart import Chart
-from tracker.views.plots.marks import GRID, colours, legend_above
+from tracker.views.plots.marks import GRID, colours, legend_above, legend_beside
 
 _MOST_FAMILIES = 5
 _LEAST_ENERGY = 1e-3
@@ -47,7 +47,8 @@ def draw_fundamental(axes: Axes, chart: Chart) -> None:
             for column in (x, parts["fundamental_hz"] / unit.size, parts["fundamental_std_hz"] / unit.size)
         )
         colour = tuple(colours(signal, on_dark=False))
-        axes.plot(x, y, ".-", color=colour, lw=1.2, ms=4 if len(x) < 150 else 1, label=f"signal {signal}")
+        label = str(signal) if axes.lines else f"signal {signal}"
+        axes.plot(x, y, ".-", color=colour, lw=1.2, ms=4 if len(x) < 150 else 1, label=label)
         axes.fill_between(x, y - std, y + std, color=colour, alpha=0.25, lw=0)
     if axes.lines:
         _scale_past_outliers(axes)
@@ -80,9 +81,8 @@ def draw_rpm(axes: Axes, chart: Chart) -> None:
     turning = int(np.isfinite(rpm).sum())
     edges = np.histogram_bin_edges(rpm[windows], min(_SPEEDS, max(turning // 2, 1)))
     step = np.clip(np.searchsorted(edges, rpm[windows]) - 1, 0, len(edges) - 2)
-    for number, (centre, own) in enumerate(
-        sorted(_orders(order, power, turning), key=lambda found: found[0])
-    ):
+    orders = gatherings(order, power, _ORDER_REACH, 0.01, _LEAST_SHARE * turning)
+    for number, (centre, own) in enumerate(sorted(orders, key=lambda found: found[0])):
         count, total, speed = (
             np.bincount(step[own], weights, len(edges) - 1)
             for weights in (None, power[own], rpm[windows[own]])
@@ -91,15 +91,7 @@ def draw_rpm(axes: Axes, chart: Chart) -> None:
         colour = tuple(colours(np.array(number), on_dark=False))
         label = f"{centre:.2f}".rstrip("0").rstrip(".")
         axes.plot(speed / count, 10 * np.log10(total / count), ".-", color=colour, lw=1.3, ms=3, label=label)
-    if axes.lines:
-        axes.legend(
-            title="Order",
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            frameon=False,
-            fontsize=9,
-            handlelength=1.2,
-        )
+    legend_beside(axes, "Order")
 
 
 def _scale_past_outliers(axes: Axes) -> None:
@@ -136,16 +128,21 @@ def _families(results: Results) -> Iterator[tuple[np.ndarray, np.ndarray, np.nda
             yield ids[i], at[which == i], parts[which == i]
 
 
-def _orders(order: np.ndarray, power: np.ndarray, windows: int) -> Iterator[tuple[float, np.ndarray]]:
-    """The orders at which most amplitude gathers, each with a mask of its tones."""
-    cells, which = np.unique(np.rint(order / _ORDER_REACH), return_inverse=True)
-    left, found = np.ones(len(order), bool), 0
+def gatherings(
+    places: np.ndarray, power: np.ndarray, reach: float, growth: float, least: float
+) -> Iterator[tuple[float, np.ndarray]]:
+    """The orders or frequencies at which most amplitude gathers, each with a mask of `least` tones or more.
+
+    A tone belongs to one if it is within `reach` of it, and that `growth` of it more.
+    """
+    cells, which = np.unique(np.rint(places / reach), return_inverse=True)
+    left, found = np.ones(len(places), bool), 0
     for cell in cells[np.argsort(-np.bincount(which, np.sqrt(power)))[: 10 * _MOST_ORDERS]]:
-        seeds = left & (np.abs(order - cell * _ORDER_REACH) <= _ORDER_REACH)
-        if found == _MOST_ORDERS or np.count_nonzero(seeds) < _LEAST_SHARE * windows:
+        seeds = left & (np.abs(places - cell * reach) <= reach)
+        if found == _MOST_ORDERS or np.count_nonzero(seeds) < least:
             continue
-        centre = float(np.median(order[seeds]))
-        distance, reach = np.abs(order - centre), _ORDER_REACH + abs(centre) / 100
-        yield centre, left & (distance <= reach)
-        left &= distance > 2 * reach
+        centre = float(np.median(places[seeds]))
+        distance, within = np.abs(places - centre), reach + growth * abs(centre)
+        yield centre, left & (distance <= within)
+        left &= distance > 2 * within
         found += 1

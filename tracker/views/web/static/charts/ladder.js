@@ -16,14 +16,16 @@ function markOrders(u, ctx) {
     const q = view.state.window[name];
     if (rungs()[q] != null)
       dot(ctx, u.valToPos(q, "x", true), u.valToPos(rungs()[q], "y", true), radius, COLOURS[name]);
-    else beyond.push([`${name} ${q} is past the last rung`, COLOURS[name]]);
+    else beyond.push([`${name} ${q} →`, COLOURS[name]]);
   }
   beyond.forEach(([text, colour], i) => label(text, Infinity, u.bbox.top + px(14 * (i + 1)), colour));
 }
 
 function whyEmpty() {
   if (view.state.window.order < 0) return "This window was not fitted.";
-  return !rungs().length && "A listener gets the ladder only if the run has --full-ladder, and sends every window.";
+  if (rungs().length) return false;
+  if (!view.run.endpoint) return "The ladder of this window was not kept.";
+  return "A listener gets the ladder only if the run has --full-ladder, and sends every window.";
 }
 
 export const ladderChart = () =>
