@@ -214,8 +214,8 @@ def start_paths(detector: Detector) -> None:
     point = spectrum.points if paths.looks else _next_find(detector, 0)
     while point < spectrum.points:
         k, gap = nearest_line(fit, point / spectrum.per_bin)
-        if gap < HELD_BINS and fit.lines[k].on_path and not tracks.rows[fit.lines[k].track].on_path:
-            index = fit.lines[k].track
+        index = fit.lines[k].track if gap < HELD_BINS and fit.lines[k].on_path else -1
+        if index >= 0 and not tracks.rows[index].on_path:
             track, age = tracks.rows[index], age_at(paths, point)
             hand_over(paths, point, tracks.paths[ROWS * index : ROWS * (index + 1)])
             track.on_path, track.path_point, track.path_doubt, track.path_proof = True, point, 0.0, 0.0

@@ -7,13 +7,15 @@ import numpy as np
 from tracker.core.faint import tuning
 from tracker.core.faint.recursion import REACH, ROWS, Rows, add_rows, advance, write_ratios
 from tracker.core.jit.compile import inlined, kernel
-from tracker.core.jit.state import Singles, State, aligned
+from tracker.core.jit.state import Floats, Singles, State, aligned
 from tracker.core.noise.floor import Floor
 from tracker.core.noise.spectrum import Spectrum, wrap_point
 
 WIDTH = 2 * tuning.HALF_WIDTH + 1
 _MARGIN = 2 * tuning.GROUND_STEP
 _ONE, _ZERO = np.float32(1.0), np.float32(0.0)
+_RANGE = 1e15
+"""Of powers over the floor, and of its shape, so that single precision holds their products."""
 
 
 class Paths(State):
@@ -35,6 +37,7 @@ class Paths(State):
     ages: Singles
     """Steps for which the evidence near each point has been stirring."""
     # Scratch space.
+    weights: Floats
     powers: Singles
     ratios: Singles
     scratch: Singles
@@ -47,6 +50,7 @@ def new_paths(spectrum: Spectrum) -> Paths:
     return Paths(
         spectrum=spectrum,
         mean=np.zeros(points + 2 * _MARGIN, np.float32),
+        weights=np.zeros(points),
         rows=np.zeros((ROWS, points), np.float32),
         **dict(zip(exact, aligned(len(exact), points, np.float32), strict=True)),
         **dict(zip(spare, aligned(len(spare), max(points, WIDTH) + 2 * REACH, np.float32), strict=True)),
@@ -64,15 +68,15 @@ def reset_paths(paths: Paths) -> None:
 def add_look(paths: Paths, floor: Floor) -> None:
     """Take in the residual's spectrum, over its noise. A point between two cells has the louder one's."""
     sums, power, cells, scale = paths.sums, floor.spectrum.power[1:], floor.cells, 1.0 / floor.level
-    weights, inverse, levels = paths.scratch, floor.inverse_shape, floor.bands.level
+    weights, inverse, levels = paths.weights, floor.inverse_shape, floor.bands.level
     for cell in range(cells):
         weights[cell] = scale * inverse[cell]
     for cell in range(cells if floor.surprised else 0):
         weights[cell] /= levels[cell]
     weights[cells], following = weights[0], weights[1:]
     for cell in range(len(sums) // 2):
-        sums[2 * cell] += power[2 * cell] * weights[cell]
-        sums[2 * cell + 1] += power[2 * cell + 1] * min(weights[cell], following[cell])
+        sums[2 * cell] += min(power[2 * cell] * weights[cell], _RANGE)
+        sums[2 * cell + 1] += min(power[2 * cell + 1] * min(weights[cell], following[cell]), _RANGE)
     paths.looks += 1
 
 
@@ -83,7 +87,7 @@ def add_line(paths: Paths, freq: float, strength: float) -> None:
     nearest = int(np.rint(freq * spectrum.per_bin))
     for point in range(nearest - 1, nearest + 2):
         lobe = (1.0 - (point / spectrum.per_bin - freq) ** 2) ** 3
-        paths.sums[wrap_point(spectrum, point)] += strength * lobe
+        paths.sums[wrap_point(spectrum, point)] += min(strength * lobe, _RANGE)
 
 
 @kernel
@@ -119,6 +123,8 @@ def learn_ground(paths: Paths, floor: Floor) -> None:
     for cell in range(floor.cells - 1):
         shape[2 * cell], shape[2 * cell + 1] = cells[cell], max(cells[cell], following[cell])
     shape[2 * floor.cells - 2], shape[2 * floor.cells - 1] = cells[-1], max(cells[-1], cells[0])
+    for i in range(points):
+        shape[i] = min(max(shape[i], np.float32(1.0 / _RANGE)), np.float32(_RANGE))
     sums, before, own, after = paths.sums, paths.scratch, paths.scratch[1:], paths.scratch[2:]
     share, ceiling = np.float32(1.0 / (3.0 * paths.looks)), np.float32(tuning.CEILING / 3.0)
     for i in range(points):
