@@ -8,7 +8,7 @@ from tracker.core.families.memory import (
     open_family,
     renumber,
 )
-from tracker.core.families.sieve import Comb, Sieve
+from tracker.core.families.pool import Comb, Pool
 from tracker.core.jit.compile import kernel
 from tracker.core.solver.model import Fit, Line
 from tracker.core.tracks.association import freq_noise
@@ -17,14 +17,14 @@ from tracker.core.tracks.association import freq_noise
 @kernel
 def _may_pass_to(family: Family, host: Line) -> bool:
     """Not to a far weaker comb, such as a steady one that a run-up has just crossed."""
-    return not family.grouped and host.energy > tuning.HEIR_SHARE * family.strongest
+    return not family.grouped and host.energy > tuning.CONTINUING_SHARE * family.strongest
 
 
 @kernel
-def _heir(families: Families, comb: Comb, host: Line) -> int:
+def _continued(families: Families, comb: Comb, host: Line) -> int:
     """The family that a new comb continues: the nearest, else the one whose member is its strongest, `host`,
     else one at a whole ratio. The last two keep their octave, and their index is negated for renumbering."""
-    heir, least = 0, tuning.SAME_SHARE
+    nearest, least = 0, tuning.SAME_SHARE
     for index in range(1, len(families.rows)):
         family = families.rows[index]
         if (
@@ -32,9 +32,9 @@ def _heir(families: Families, comb: Comb, host: Line) -> int:
             and not (family.grouped or family.proposed)
             and abs(comb.freq / family.expected - 1.0) < least
         ):
-            heir, least = index, abs(comb.freq / family.expected - 1.0)
-    if heir:
-        return heir
+            nearest, least = index, abs(comb.freq / family.expected - 1.0)
+    if nearest:
+        return nearest
     track = families.tracks.rows[max(host.track, 0)]
     is_member = host.track >= 0 and track.present and track.family > 0 and track.harmonic > 0
     if is_member and _may_pass_to(families.rows[track.family], host):
@@ -52,20 +52,20 @@ def _heir(families: Families, comb: Comb, host: Line) -> int:
 
 
 @kernel
-def take_combs(sieve: Sieve, fit: Fit) -> None:
+def take_combs(pool: Pool, fit: Fit) -> None:
     """Give each comb to a family, and its lines that family's index."""
-    families = sieve.families
+    families = pool.families
     for k in range(fit.count):
         fit.lines[k].family *= -1
-    for c in range(sieve.found):  # those that were carried have their families already
-        families.rows[sieve.combs[c].family].grouped = sieve.combs[c].family > 0
-    for c in range(sieve.found):
-        comb, host = sieve.combs[c], NONE
+    for c in range(pool.found):  # those that were carried have their families already
+        families.rows[pool.combs[c].family].grouped = pool.combs[c].family > 0
+    for c in range(pool.found):
+        comb, host = pool.combs[c], NONE
         for k in range(fit.count):
             is_member = fit.lines[k].family == -1 - c and fit.lines[k].harmonic > 0
             if is_member and (host == NONE or fit.lines[k].energy > fit.lines[host].energy):
                 host = k
-        index = comb.family or _heir(families, comb, fit.lines[host])
+        index = comb.family or _continued(families, comb, fit.lines[host])
         if index <= 0:
             index = -index or open_family(families)
             fit.window.overflowed |= not index

@@ -7,7 +7,7 @@ import numpy as np
 from tracker.core.arithmetic import fill
 from tracker.core.families import tuning
 from tracker.core.families.grouping import take_best
-from tracker.core.families.sieve import Sieve
+from tracker.core.families.pool import Pool
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats, State
 from tracker.core.loading import HUGE
@@ -18,15 +18,15 @@ from tracker.core.tuning import NEAR_BINS, SPLIT_BINS
 
 
 class Faint(State):
-    sieve: Sieve
+    pool: Pool
     sums: Floats
     """Of the residual's power at each point of its spectrum, over the floor's level."""
     looks: float
     """Independent windows in them."""
 
 
-def new_faint(sieve: Sieve, spectrum: Spectrum) -> Faint:
-    return Faint(sieve=sieve, sums=np.zeros(spectrum.points))
+def new_faint(pool: Pool, spectrum: Spectrum) -> Faint:
+    return Faint(pool=pool, sums=np.zeros(spectrum.points))
 
 
 @kernel
@@ -45,9 +45,9 @@ def add_look(faint: Faint, detector: Detector) -> None:
 @kernel
 def _list_peaks(faint: Faint, detector: Detector) -> None:
     """Those that stand out of the mean about them, by rising frequency. Their `energy` is their strength."""
-    sieve, sums, fit, per_bin = faint.sieve, faint.sums, detector.fit, detector.spectrum.per_bin
-    families, reach = sieve.families, tuning.GROUND_POINTS
-    least, ground, sieve.count = 1.0 + tuning.PEAK_SIGMAS / math.sqrt(faint.looks), 0.0, 0
+    pool, sums, fit, per_bin = faint.pool, faint.sums, detector.fit, detector.spectrum.per_bin
+    families, reach = pool.families, tuning.GROUND_POINTS
+    least, ground, pool.count = 1.0 + tuning.PEAK_SIGMAS / math.sqrt(faint.looks), 0.0, 0
     first = 0 if fit.window.real else -(len(sums) // 2)  # an index under 0 is a negative frequency
     for point in range(first + 1, first + len(sums) - 1):
         if (point - first) % reach == 1:
@@ -59,7 +59,7 @@ def _list_peaks(faint: Faint, detector: Detector) -> None:
             sums[point % len(sums)],
             sums[(point + 1) % len(sums)],
         )
-        if height <= max(least * ground, left, right) or sieve.count == len(sieve.peaks):
+        if height <= max(least * ground, left, right) or pool.count == len(pool.peaks):
             continue
         freq = (point + 0.5 * (right - left) / (2.0 * height - left - right)) / per_bin
         nearest, gap = nearest_line(fit, freq)
@@ -69,7 +69,7 @@ def _list_peaks(faint: Faint, detector: Detector) -> None:
         )
         is_in_band = families.low <= freq <= families.high
         if is_in_band and not is_taken and abs(freq + families.origin) > tuning.LOWEST_FUNDAMENTAL:
-            peak, sieve.count = sieve.peaks[sieve.count], sieve.count + 1
+            peak, pool.count = pool.peaks[pool.count], pool.count + 1
             peak.price, peak.family = 0.0, 0
             peak.freq, peak.var, peak.energy = (
                 freq + families.origin,
@@ -80,12 +80,12 @@ def _list_peaks(faint: Faint, detector: Detector) -> None:
 
 @kernel
 def find_comb(faint: Faint, detector: Detector) -> bool:
-    """Leave the best comb first in the sieve, with its peaks numbered, and start the sums afresh."""
-    sieve = faint.sieve
-    sieve.found = sieve.count = 0
-    sieve.energy = HUGE  # most of the power is in the noise
-    if len(faint.sums) >= 3 * tuning.GROUND_POINTS and sieve.families.saved_work > 0.0:
+    """Leave the best comb first in the pool, with its peaks numbered, and start the sums afresh."""
+    pool = faint.pool
+    pool.found = pool.count = 0
+    pool.energy = HUGE  # most of the power is in the noise
+    if len(faint.sums) >= 3 * tuning.GROUND_POINTS and pool.families.saved_work > 0.0:
         _list_peaks(faint, detector)
     fill(faint.sums, 0.0)
     faint.looks = 0.0
-    return sieve.count >= tuning.FEWEST_TEETH and take_best(sieve, False, tuning.SEEDS) >= tuning.FEWEST_TEETH
+    return pool.count >= tuning.FEWEST_TEETH and take_best(pool, False, tuning.SEEDS) >= tuning.FEWEST_TEETH

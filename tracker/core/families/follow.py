@@ -21,8 +21,8 @@ from tracker.core.families.memory import (
 from tracker.core.families.motion import move
 from tracker.core.families.octave import keep_octave, measure_distortion
 from tracker.core.families.phase import TERM_PER_DRIFT
+from tracker.core.families.pool import Pool, new_pool
 from tracker.core.families.proposals import probe, propose_comb
-from tracker.core.families.sieve import Sieve, new_sieve
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import State
 from tracker.core.search.detector import Detector
@@ -35,7 +35,7 @@ from tracker.core.tuning import TINY
 
 class Finder(State):
     families: Families
-    sieve: Sieve
+    pool: Pool
     baseband: Baseband
     faint: Faint
     probes: int
@@ -51,11 +51,11 @@ class Finder(State):
 def new_finder(detector: Detector, tracks: Tracks, completes: bool) -> Finder:
     window = detector.fit.window
     families = new_families(window, tracks)
-    sieve = new_sieve(families)
+    pool = new_pool(families)
     finder = Finder(
         families=families,
-        sieve=sieve,
-        faint=new_faint(sieve, detector.spectrum),
+        pool=pool,
+        faint=new_faint(pool, detector.spectrum),
         baseband=new_baseband(families),
         completes=completes and window.n >= tuning.SHORTEST_WINDOW,
     )
@@ -232,28 +232,28 @@ def _follow(finder: Finder, detector: Detector, fit: Fit, index: int) -> None:
 @kernel
 def find_families(finder: Finder, detector: Detector, fit: Fit) -> None:
     """Give the members among the fit's lines their `family`, `harmonic` and `track`, and add further ones."""
-    families, sieve = finder.families, finder.sieve
+    families, pool = finder.families, finder.pool
     income = families.unit * (tuning.FAMILY_INCOME if finder.is_fruitful else tuning.INCOME)
     saved = min(families.saved_work + income, tuning.SAVINGS * families.unit)
     finder.waited += families.tracks.elapsed
-    sieve.found = 0
+    pool.found = 0
     unlabel(fit)
     if families.count:
-        group(sieve, fit, 0)
+        group(pool, fit, 0)
     families.saved_work = saved
-    known, seeds = sieve.found, _seeds_to_try(finder, fit)
+    known, seeds = pool.found, _seeds_to_try(finder, fit)
     if seeds:
         unlabel(fit)
-        group(sieve, fit, seeds)
+        group(pool, fit, seeds)
         families.saved_work = families.saved_work if seeds > 1 else saved
         finder.wait, finder.waited = (
             min(max(2.0 * finder.wait, tuning.SHORTEST_WAIT), tuning.LONGEST_WAIT),
             0.0,
         )
-        if sieve.found > known and not finder.is_fruitful:  # the budget limits only fruitless work
+        if pool.found > known and not finder.is_fruitful:  # the budget limits only fruitless work
             finder.wait, families.saved_work = 0.0, saved
-    if sieve.found:
-        take_combs(finder.sieve, fit)
+    if pool.found:
+        take_combs(finder.pool, fit)
     is_proposing = finder.is_fruitful = False
     for index in range(len(families.rows)):
         is_proposing |= families.rows[index].live and families.rows[index].proposed
@@ -273,4 +273,4 @@ def find_families(finder: Finder, detector: Detector, fit: Fit) -> None:
     if finder.completes:
         add_look(finder.faint, detector)
         if finder.faint.looks >= tuning.LOOKS and find_comb(finder.faint, detector):
-            propose_comb(sieve, fit)
+            propose_comb(pool, fit)

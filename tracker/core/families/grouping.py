@@ -11,8 +11,8 @@ import math
 import numpy as np
 
 from tracker.core.families import tuning
+from tracker.core.families.pool import Comb, Pool
 from tracker.core.families.products import carrier_of, number_folded, sideband_saving, whole_of
-from tracker.core.families.sieve import Comb, Sieve
 from tracker.core.jit.compile import inlined, kernel
 from tracker.core.jit.state import clear_row, copy_row
 from tracker.core.report import is_trend
@@ -34,9 +34,9 @@ def unlabel(fit: Fit) -> None:
 
 
 @kernel
-def _list_peaks(sieve: Sieve, fit: Fit, afresh: bool) -> None:
-    families, peaks, count = sieve.families, sieve.peaks, 0
-    sieve.energy = 0.0
+def _list_peaks(pool: Pool, fit: Fit, afresh: bool) -> None:
+    families, peaks, count = pool.families, pool.peaks, 0
+    pool.energy = 0.0
     for k in range(fit.count):
         line = fit.lines[k]
         freq = line.freq + families.origin
@@ -55,24 +55,24 @@ def _list_peaks(sieve: Sieve, fit: Fit, afresh: bool) -> None:
             is_stranger = line.track >= 0 and track.present and not (track.family or track.returns)
             age = max(track.on_for - tuning.YOUNG, 0.0) if is_stranger else 0.0
             peak.price = min(tuning.AGE_PRICE * math.log1p(age), tuning.MOST_AGE_PRICE)
-            peak.family, sieve.energy = family, sieve.energy + line.energy
-    sieve.listed = sieve.count = count
+            peak.family, pool.energy = family, pool.energy + line.energy
+    pool.listed = pool.count = count
 
 
 @kernel
-def _measure_density(sieve: Sieve) -> None:
+def _measure_density(pool: Pool) -> None:
     """Lines crowd, as sidebands and keyed tones do. Against an even density, half of all crowds are combs."""
-    peaks = sieve.peaks
-    for i in range(sieve.count):
-        low, high = max(i - _NEIGHBOURS, 0), min(i + _NEIGHBOURS, sieve.count - 1)
+    peaks = pool.peaks
+    for i in range(pool.count):
+        low, high = max(i - _NEIGHBOURS, 0), min(i + _NEIGHBOURS, pool.count - 1)
         local = (high - low) / max(peaks[high].freq - peaks[low].freq, 1.0)
         peaks[i].density = _ROOT_TURN * max(local, 0.5 / abs(peaks[i].freq))
 
 
 @kernel
-def _pattern_price(sieve: Sieve, slots: int, members: int) -> float:
+def _pattern_price(pool: Pool, slots: int, members: int) -> float:
     """ln[K (K + 1)^2 C(K, m)] = ln[(K + 1)!^2 / ((K - 1)! m! (K - m)!)]."""
-    logs = sieve.log_factorials
+    logs = pool.log_factorials
     return 2.0 * logs[slots + 1] - logs[slots - 1] - logs[members] - logs[slots - members]
 
 
@@ -82,27 +82,27 @@ def _widening(stretch: float, number: float) -> float:
 
 
 @kernel
-def _grow(sieve: Sieve, comb: Comb, top: int) -> int:
+def _grow(pool: Pool, comb: Comb, top: int) -> int:
     """Walk outwards from 0 Hz, refining the fundamental by each line that fits, and end the comb where its
     profit is greatest. Number the lines up to slot `top`, and return how many fit.
 
     The fundamental and the stretch are the two states of a Kalman filter, and `cross` is their covariance.
     """
-    peaks, seed, slack = sieve.peaks, sieve.peaks[comb.seed], comb.slack**2
+    peaks, seed, slack = pool.peaks, pool.peaks[comb.seed], comb.slack**2
     freq, var = seed.freq / comb.seed_number, (seed.var + slack) / comb.seed_number**2
     comb.freq, comb.var, comb.profit, comb.members, comb.top = freq, var, -np.inf, 1, comb.seed_number
     stretch, stretch_var, lever = 0.0, comb.stretch_var, 0.5 * freq * (comb.seed_number**2 - 1)
     var, cross, comb.stretch = var + lever * lever * stretch_var, -lever * stretch_var, 0.0
     side, inverse = 1 if freq > 0.0 else -1, 1.0 / freq
     saving, members, last, lowest, is_odd = 0.0, 0, 0, 0, True
-    family, waived = sieve.families.rows[comb.family], 0.0
+    family, waived = pool.families.rows[comb.family], 0.0
     known = family.top if comb.family and family.settled and family.absent <= 1.0 else 0
-    families = sieve.families
+    families = pool.families
     beneath = max(
         ((families.low if side > 0 else families.high) + families.origin) * inverse - 1.0, 0.0
     )  # out of band
-    for step in range(sieve.count):
-        i = step if side > 0 else sieve.count - 1 - step
+    for step in range(pool.count):
+        i = step if side > 0 else pool.count - 1 - step
         peak = peaks[i]
         place = np.rint(peak.freq * inverse / _widening(stretch, last + 1.0))
         peak.number = 0
@@ -116,7 +116,7 @@ def _grow(sieve: Sieve, comb: Comb, top: int) -> int:
             if miss * miss > tuning.GATE * spread or not last < place <= top or place == comb.seed_number:
                 continue
             gain = -0.5 * (miss * miss / spread + math.log(spread * peak.density**2)) - peak.price
-            rival = peaks[min(max(i + side, 0), sieve.count - 1)]
+            rival = peaks[min(max(i + side, 0), pool.count - 1)]
             is_outdone = (
                 rival.freq - times * freq
             ) ** 2 < tuning.GATE * spread and rival.energy > peak.energy
@@ -133,26 +133,26 @@ def _grow(sieve: Sieve, comb: Comb, top: int) -> int:
             and members > (1 if lowest == 1 or comb.family else 2)
             and members <= last
         ):
-            price = _pattern_price(sieve, last, members) + tuning.GAPS_PRICE
+            price = _pattern_price(pool, last, members) + tuning.GAPS_PRICE
             if members == last:
                 price = math.log(last * (last + 1)) + tuning.WHOLE_PRICE
             elif is_odd:
-                price = min(price, _pattern_price(sieve, (last + 1) // 2, members) + tuning.ODD_PRICE)
+                price = min(price, _pattern_price(pool, (last + 1) // 2, members) + tuning.ODD_PRICE)
             waived = price * (1.0 - tuning.CARRIED_SHARE) if last <= known else waived
             profit = saving - price + waived
             if profit > comb.profit and members >= comb.fill * (last - beneath):
                 comb.freq, comb.var, comb.profit, comb.members, comb.top = freq, var, profit, members, last
                 comb.stretch = stretch if stretch > 0.0 and stretch**2 > tuning.GATE * stretch_var else 0.0
-    sieve.families.saved_work -= sieve.count + _MEMBER_STEPS * members
+    pool.families.saved_work -= pool.count + _MEMBER_STEPS * members
     return members
 
 
 @kernel
-def _add_up(sieve: Sieve, comb: Comb) -> float:
+def _add_up(pool: Pool, comb: Comb) -> float:
     """Note its power and its strongest member. Return the energy of member 1."""
     comb.power = comb.strongest = first = 0.0
-    for i in range(sieve.count):
-        peak = sieve.peaks[i]
+    for i in range(pool.count):
+        peak = pool.peaks[i]
         if 0 < peak.number <= comb.top:
             comb.power += peak.energy
             first = peak.energy if peak.number == 1 else first
@@ -163,21 +163,21 @@ def _add_up(sieve: Sieve, comb: Comb) -> float:
 
 
 @kernel
-def _power_saving(sieve: Sieve, comb: Comb) -> float:
+def _power_saving(pool: Pool, comb: Comb) -> float:
     """Chance picks weak lines as often as strong ones, so it seldom leaves little power unexplained."""
-    left = (sieve.energy - comb.power) / (sieve.energy - comb.strongest + TINY)
+    left = (pool.energy - comb.power) / (pool.energy - comb.strongest + TINY)
     return -math.log(max(left, tuning.LEAST_LEFT))
 
 
 @kernel
-def _unbroken_share(sieve: Sieve, comb: Comb, first: float) -> float:
+def _unbroken_share(pool: Pool, comb: Comb, first: float) -> float:
     """Of its power, that up to the first two slots in a row that hold no sizeable member.
 
     It is all, if the comb is nearly whole or its member 1 is about the strongest.
     """
     power, lowest, last, count = 0.0, 0, 0, 0
-    for i in range(sieve.count):
-        peak = sieve.peaks[i if comb.freq > 0.0 else sieve.count - 1 - i]
+    for i in range(pool.count):
+        peak = pool.peaks[i if comb.freq > 0.0 else pool.count - 1 - i]
         lowest = lowest or peak.number
         is_sizeable = peak.energy > tuning.SIZEABLE_SHARE * comb.strongest
         if is_sizeable and 0 < peak.number <= (min(last + 2, comb.top) if last else comb.top):
@@ -188,15 +188,15 @@ def _unbroken_share(sieve: Sieve, comb: Comb, first: float) -> float:
 
 
 @kernel
-def _is_lattice(sieve: Sieve, comb: Comb, first: float) -> bool:
+def _is_lattice(pool: Pool, comb: Comb, first: float) -> bool:
     """Whether its strongest member stands alone. Two combs and their sidebands lie on
     such a finer one, whenever their fundamentals are near a ratio of whole numbers."""
-    peaks, high, step, beside = sieve.peaks, comb.strongest_number, 2, first
-    for i in range(sieve.count):
+    peaks, high, step, beside = pool.peaks, comb.strongest_number, 2, first
+    for i in range(pool.count):
         step = 1 if 0 < peaks[i].number <= comb.top and peaks[i].number % 2 == 0 else step
     run = longest = last = 0
-    for i in range(sieve.count):
-        peak = peaks[i if comb.freq > 0.0 else sieve.count - 1 - i]
+    for i in range(pool.count):
+        peak = peaks[i if comb.freq > 0.0 else pool.count - 1 - i]
         if 0 < peak.number <= comb.top:
             run, last = run + 1 if peak.number == last + step else 1, peak.number
             longest = run if last - step * run < high <= last else longest
@@ -208,78 +208,78 @@ def _is_lattice(sieve: Sieve, comb: Comb, first: float) -> bool:
 
 
 @kernel
-def _is_subharmonic(sieve: Sieve, comb: Comb) -> bool:
+def _is_subharmonic(pool: Pool, comb: Comb) -> bool:
     """Whether nearly all its power lies in a comb of a multiple of its fundamental.
 
     If all of it does, a known family may yet have faint members between.
     """
-    peaks, divisor, multiples = sieve.peaks, 0, 0
-    for i in range(sieve.count):
+    peaks, divisor, multiples = pool.peaks, 0, 0
+    for i in range(pool.count):
         if 0 < peaks[i].number <= comb.top and peaks[i].energy >= tuning.NEGLIGIBLE * comb.strongest:
             divisor = math.gcd(divisor, peaks[i].number)
-    for i in range(sieve.count if divisor > 1 else 0):
+    for i in range(pool.count if divisor > 1 else 0):
         multiples += 0 < peaks[i].number <= comb.top and peaks[i].number % divisor == 0
     return 1 < multiples < comb.members + (comb.family == 0)
 
 
 @kernel
-def _offer(sieve: Sieve, comb: Comb, price: float) -> None:
+def _offer(pool: Pool, comb: Comb, price: float) -> None:
     """Keep a comb that has just been grown, if it is the best so far."""
     comb.profit -= price
     if comb.profit <= math.log(tuning.LEAST_LEFT):
         return
-    best, first = sieve.combs[sieve.found], _add_up(sieve, comb)
+    best, first = pool.combs[pool.found], _add_up(pool, comb)
     if first:
-        comb.profit += max(_power_saving(sieve, comb), sideband_saving(sieve, comb) if sieve.found else 0.0)
+        comb.profit += max(_power_saving(pool, comb), sideband_saving(pool, comb) if pool.found else 0.0)
     if comb.profit * comb.power <= best.merit:
         return
     # A family that has settled on its strongest line may have as fine a comb as its members need.
-    is_proven = comb.family == comb.strongest_family and sieve.families.rows[comb.family].settled
-    unbroken = 1.0 if is_proven else max(_unbroken_share(sieve, comb, first), tuning.BROKEN_SHARE)
+    is_proven = comb.family == comb.strongest_family and pool.families.rows[comb.family].settled
+    unbroken = 1.0 if is_proven else max(_unbroken_share(pool, comb, first), tuning.BROKEN_SHARE)
     comb.merit = comb.profit * comb.power * unbroken**2
-    if comb.merit <= best.merit or _is_subharmonic(sieve, comb):
+    if comb.merit <= best.merit or _is_subharmonic(pool, comb):
         return
-    if is_proven or not _is_lattice(sieve, comb, first):
+    if is_proven or not _is_lattice(pool, comb, first):
         copy_row(best, comb)
 
 
 @kernel
-def _try(sieve: Sieve, seed: int, number: float, family: int) -> None:
+def _try(pool: Pool, seed: int, number: float, family: int) -> None:
     """Offer the combs that have this line as that member."""
-    peak, comb = sieve.peaks[seed], sieve.combs[-1]
+    peak, comb = pool.peaks[seed], pool.combs[-1]
     if not 1 <= number <= min(abs(peak.freq) / tuning.LOWEST_FUNDAMENTAL, tuning.MOST_HARMONICS):
         return
     comb.seed, comb.seed_number, comb.family = seed, int(number), family
     price = _SLACK_PRICE + math.log(tuning.RANGE_NEPERS * abs(peak.freq) * peak.density / _ROOT_TURN)
     price += tuning.LEAST_PROFIT
     if family:
-        known = sieve.families.rows[family]
+        known = pool.families.rows[family]
         spread = number * number * known.expected_var + peak.var + tuning.SLACKS[0] ** 2
         surprise = (peak.freq - number * known.expected) ** 2 / spread + math.log(spread * peak.density**2)
         price = min(max(0.5 * surprise, 0.0), price)
-    if sieve.families.rows[family].stretch if family else number <= tuning.STRETCHED_SEEDS:
+    if pool.families.rows[family].stretch if family else number <= tuning.STRETCHED_SEEDS:
         comb.slack, comb.fill, comb.stretch_var = (
             tuning.SLACKS[1],
             tuning.STRETCHED_FILL,
             tuning.STRETCH_SD**2,
         )
-        _grow(sieve, comb, tuning.MOST_HARMONICS)
+        _grow(pool, comb, tuning.MOST_HARMONICS)
         shift = abs(comb.freq) * comb.top * (_widening(comb.stretch, comb.top) - 1.0)
         if comb.members >= tuning.FEWEST_STRETCHED and shift > 2.0 * tuning.SLACKS[0]:
-            _offer(sieve, comb, price + tuning.STRETCH_PRICE)
+            _offer(pool, comb, price + tuning.STRETCH_PRICE)
     comb.stretch_var = 0.0
     for kind in range(len(tuning.SLACKS)):
         comb.slack, comb.fill = tuning.SLACKS[kind], tuning.FILLS[kind]
-        if _grow(sieve, comb, tuning.MOST_HARMONICS) < 2:
+        if _grow(pool, comb, tuning.MOST_HARMONICS) < 2:
             return
-        _offer(sieve, comb, price)
+        _offer(pool, comb, price)
 
 
 @kernel
-def _choose_seeds(sieve: Sieve, index: int, most: int) -> int:
+def _choose_seeds(pool: Pool, index: int, most: int) -> int:
     """List the strongest lines: of all, or of those where that family expects one. Return how many."""
-    family, seeds, peaks, count = sieve.families.rows[index], sieve.seeds, sieve.peaks, 0
-    for i in range(sieve.count):
+    family, seeds, peaks, count = pool.families.rows[index], pool.seeds, pool.peaks, 0
+    for i in range(pool.count):
         if index:
             number = np.rint(peaks[i].freq / family.expected)
             spread = math.sqrt(number * number * family.expected_var + peaks[i].var)
@@ -297,88 +297,86 @@ def _choose_seeds(sieve: Sieve, index: int, most: int) -> int:
 
 
 @kernel
-def _try_known(sieve: Sieve) -> None:
-    for index in range(1, len(sieve.families.rows)):
-        family = sieve.families.rows[index]
+def _try_known(pool: Pool) -> None:
+    for index in range(1, len(pool.families.rows)):
+        family = pool.families.rows[index]
         is_due = family.live and family.absent <= tuning.COASTS_FOR and not family.proposed
-        for earlier in range(sieve.found):
-            is_due &= sieve.combs[earlier].family != index
-        for i in range(_choose_seeds(sieve, index, tuning.CARRIED_SEEDS) if is_due else 0):
-            best = sieve.combs[sieve.found]
+        for earlier in range(pool.found):
+            is_due &= pool.combs[earlier].family != index
+        for i in range(_choose_seeds(pool, index, tuning.CARRIED_SEEDS) if is_due else 0):
+            best = pool.combs[pool.found]
             if best.family != index or 2 * best.members <= family.members:
-                _try(
-                    sieve, sieve.seeds[i], np.rint(sieve.peaks[sieve.seeds[i]].freq / family.expected), index
-                )
+                _try(pool, pool.seeds[i], np.rint(pool.peaks[pool.seeds[i]].freq / family.expected), index)
 
 
 @kernel
-def _try_new(sieve: Sieve, seeds: int) -> None:
-    peaks = sieve.peaks
-    for i in range(_choose_seeds(sieve, 0, seeds)):
-        seed = sieve.seeds[i]
+def _try_new(pool: Pool, seeds: int) -> None:
+    peaks = pool.peaks
+    for i in range(_choose_seeds(pool, 0, seeds)):
+        seed = pool.seeds[i]
         for number in range(1, tuning.SEED_NUMBERS + 1):
-            _try(sieve, seed, number, 0)
-        for other in range(max(seed - _NEIGHBOURS, 0), min(seed + _NEIGHBOURS + 1, sieve.count)):
+            _try(pool, seed, number, 0)
+        for other in range(max(seed - _NEIGHBOURS, 0), min(seed + _NEIGHBOURS + 1, pool.count)):
             by_spacing = np.rint(abs(peaks[seed].freq / (peaks[other].freq - peaks[seed].freq)))
             if by_spacing > tuning.SEED_NUMBERS:
-                _try(sieve, seed, by_spacing, 0)
+                _try(pool, seed, by_spacing, 0)
 
 
 @kernel
-def take_best(sieve: Sieve, known: bool, seeds: int) -> int:
+def take_best(pool: Pool, known: bool, seeds: int) -> int:
     """Add the best comb to those found, number its peaks, and return how many it has."""
-    _measure_density(sieve)
-    best, comb = sieve.combs[sieve.found], sieve.combs[-1]
+    _measure_density(pool)
+    best, comb = pool.combs[pool.found], pool.combs[-1]
     best.profit, best.merit, best.family = 0.0, 0.0, 0
     if known:
-        _try_known(sieve)
+        _try_known(pool)
     if seeds:
-        _try_new(sieve, seeds)
+        _try_new(pool, seeds)
     if best.profit <= 0.0:
         return 0
-    sieve.found += 1
+    pool.found += 1
     copy_row(comb, best)
-    return _grow(sieve, comb, best.top)
+    return _grow(pool, comb, best.top)
 
 
 @kernel
-def _take_folded(sieve: Sieve) -> bool:
+def _take_folded(pool: Pool) -> bool:
     """Take the strongest line as a comb, if its harmonics show though they have all folded."""
-    comb = sieve.combs[0]
-    if sieve.found or not _choose_seeds(sieve, 0, 1):
+    comb = pool.combs[0]
+    if pool.found or not _choose_seeds(pool, 0, 1):
         return False
     clear_row(comb)
-    comb.seed, comb.seed_number, comb.slack = sieve.seeds[0], 1, tuning.SLACKS[-1]
-    _grow(sieve, comb, 1)
-    _add_up(sieve, comb)
-    comb.profit = number_folded(sieve, comb) + _power_saving(sieve, comb) - tuning.FOLDED_PRICE
-    sieve.found = int(comb.profit > 0.0)
+    comb.seed, comb.seed_number, comb.slack = pool.seeds[0], 1, tuning.SLACKS[-1]
+    _grow(pool, comb, 1)
+    _add_up(pool, comb)
+    comb.profit = number_folded(pool, comb) + _power_saving(pool, comb) - tuning.FOLDED_PRICE
+    pool.found = int(comb.profit > 0.0)
     return comb.profit > 0.0
 
 
 @kernel
-def group(sieve: Sieve, fit: Fit, seeds: int) -> None:
+def group(pool: Pool, fit: Fit, seeds: int) -> None:
     """Fill `combs`, the best first, and give each of their lines 1 + its comb's index as `family`.
 
     New combs are sought from so many `seeds`, beside the known families. `peaks` is left with the strangers.
     """
-    _list_peaks(sieve, fit, seeds > 0)
-    sieve.found = 0
-    while sieve.count > 1 and (take_best(sieve, True, seeds) > 0 or _take_folded(sieve)):
-        if sieve.found > tuning.MOST_FAMILIES:
-            sieve.found, fit.window.overflowed = tuning.MOST_FAMILIES, True
+    _list_peaks(pool, fit, seeds > 0)
+    pool.found = 0
+    while pool.count > 1 and (take_best(pool, True, seeds) > 0 or _take_folded(pool)):
+        if pool.found > tuning.MOST_FAMILIES:
+            pool.found, fit.window.overflowed = tuning.MOST_FAMILIES, True
             return
-        number_folded(sieve, sieve.combs[sieve.found - 1])
-        left, whole = 0, whole_of(sieve)
-        for i in range(sieve.count):
-            peak = sieve.peaks[i]
+        number_folded(pool, pool.combs[pool.found - 1])
+        left, whole = 0, whole_of(pool)
+        for i in range(pool.count):
+            peak = pool.peaks[i]
             if whole:
                 owner, peak.number = whole if peak.number else 0, 0
             else:
-                owner = sieve.found if peak.number else carrier_of(sieve, peak)
+                owner = pool.found if peak.number else carrier_of(pool, peak)
             if owner:
                 fit.lines[peak.line].family, fit.lines[peak.line].harmonic = owner, peak.number
             else:
-                copy_row(sieve.peaks[left], peak)
+                copy_row(pool.peaks[left], peak)
                 left += 1
-        sieve.count, sieve.found = left, sieve.found - (whole > 0)
+        pool.count, pool.found = left, pool.found - (whole > 0)

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from tracker.core.families import tuning
-from tracker.core.families.sieve import Comb, Peak, Sieve
+from tracker.core.families.pool import Comb, Peak, Pool
 from tracker.core.jit.compile import kernel
 
 
@@ -21,17 +21,17 @@ def _saving(miss: float, spread: float, density: float) -> float:
 
 
 @kernel
-def number_folded(sieve: Sieve, comb: Comb) -> float:
+def number_folded(pool: Pool, comb: Comb) -> float:
     """Number the strangers that are its harmonics, folded at half the rate. Return what they save."""
-    families, total = sieve.families, 0.0
+    families, total = pool.families, 0.0
     n = families.window.n
     if not families.window.real or families.high < 0.5 * n or comb.strongest_number != 1 or comb.stretch:
         return 0.0
-    density = sieve.listed * tuning.MOST_FOLDED / (0.5 * n)
+    density = pool.listed * tuning.MOST_FOLDED / (0.5 * n)
     for number in range(int(0.5 * n / comb.freq) + 1, tuning.MOST_FOLDED + 1):
         folded = abs(number * comb.freq - n * np.rint(number * comb.freq / n))
-        for i in range(sieve.count):
-            peak = sieve.peaks[i]
+        for i in range(pool.count):
+            peak = pool.peaks[i]
             saving = _saving(peak.freq - folded, number**2 * comb.var + peak.var + comb.slack**2, density)
             if saving > 0.0 and not peak.number and peak.energy < tuning.FOLDED_SHARE * comb.strongest:
                 peak.number, total, comb.power = -number, total + saving, comb.power + peak.energy
@@ -56,25 +56,25 @@ def _is_sideband(peak: Peak, carrier: Comb, lower: Comb) -> bool:
 
 
 @kernel
-def sideband_saving(sieve: Sieve, comb: Comb) -> float:
+def sideband_saving(pool: Pool, comb: Comb) -> float:
     """What its sidebands, by the combs found so far, say for a comb on trial. The first may be chance."""
     count = 0
-    for i in range(sieve.count):
-        for other in range(sieve.found if not 0 < sieve.peaks[i].number <= comb.top else 0):
-            count += _is_sideband(sieve.peaks[i], comb, sieve.combs[other])
-    sieve.families.saved_work -= sieve.count * sieve.found * tuning.SIDEBANDS
+    for i in range(pool.count):
+        for other in range(pool.found if not 0 < pool.peaks[i].number <= comb.top else 0):
+            count += _is_sideband(pool.peaks[i], comb, pool.combs[other])
+    pool.families.saved_work -= pool.count * pool.found * tuning.SIDEBANDS
     return min(max(count - 1, 0) * tuning.SIDEBAND_PRICE, -math.log(tuning.LEAST_LEFT))
 
 
 @kernel
-def whole_of(sieve: Sieve) -> int:
+def whole_of(pool: Pool) -> int:
     """1 + the index of an earlier comb whose gaps the newest only fills; or 0.
 
     Their ratio is whole. At a high one the newest must be sparse, or a shaft would join its gear's mesh.
     """
-    newest = sieve.combs[sieve.found - 1]
-    for other in range(sieve.found - 1):
-        comb = sieve.combs[other]
+    newest = pool.combs[pool.found - 1]
+    for other in range(pool.found - 1):
+        comb = pool.combs[other]
         ratio = np.rint(comb.freq / newest.freq)
         spread = comb.var + ratio * ratio * newest.var + newest.slack**2
         is_finer = ratio >= 1 and (ratio <= tuning.MOST_RATIO or 2 * newest.members < newest.top)
@@ -84,12 +84,12 @@ def whole_of(sieve: Sieve) -> int:
 
 
 @kernel
-def carrier_of(sieve: Sieve, peak: Peak) -> int:
+def carrier_of(pool: Pool, peak: Peak) -> int:
     """1 + the index of the comb whose sideband it is, given the newest comb and any other; or 0."""
-    newest = sieve.combs[sieve.found - 1]
-    for other in range(sieve.found - 1):
-        if _is_sideband(peak, sieve.combs[other], newest):
+    newest = pool.combs[pool.found - 1]
+    for other in range(pool.found - 1):
+        if _is_sideband(peak, pool.combs[other], newest):
             return other + 1
-        if _is_sideband(peak, newest, sieve.combs[other]):
-            return sieve.found
+        if _is_sideband(peak, newest, pool.combs[other]):
+            return pool.found
     return 0

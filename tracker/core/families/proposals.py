@@ -13,7 +13,7 @@ from tracker.core.families.memory import (
     rescale,
 )
 from tracker.core.families.motion import move
-from tracker.core.families.sieve import Sieve
+from tracker.core.families.pool import Pool
 from tracker.core.jit.compile import kernel
 from tracker.core.solver.model import Fit, Line
 from tracker.core.tracks.association import freq_noise
@@ -64,9 +64,9 @@ def probe(families: Families, fit: Fit, turn: int, is_spare: bool) -> bool:
 
 
 @kernel
-def propose_comb(sieve: Sieve, fit: Fit) -> None:
+def propose_comb(pool: Pool, fit: Fit) -> None:
     """Make the comb that was found in the mean spectrum a family, for later windows to bear out."""
-    families, comb = sieve.families, sieve.combs[0]
+    families, comb = pool.families, pool.combs[0]
     index = 0
     for other in range(
         1, len(families.rows)
@@ -91,6 +91,6 @@ def propose_comb(sieve: Sieve, fit: Fit) -> None:
         family.freq, family.freq_var, family.slack = comb.freq, comb.var, comb.slack
         family.term_vars[2] = np.inf
         move(families, index)
-    for i in range(sieve.count):
-        if index and sieve.peaks[i].number:
-            learn_slot(families, index, sieve.peaks[i].number, True, 1.0 + sieve.peaks[i].energy)
+    for i in range(pool.count):
+        if index and pool.peaks[i].number:
+            learn_slot(families, index, pool.peaks[i].number, True, 1.0 + pool.peaks[i].energy)

@@ -77,7 +77,7 @@ YOUNG_SHARE = 0.03
 """The share of its power that makes a young family take a lower fundamental."""
 MOST_RATIO = 4
 """A new comb at a whole ratio up to this, to a family that has just lost its own, continues that family."""
-HEIR_SHARE = 0.03
+CONTINUING_SHARE = 0.03
 """Of the power of that family's strongest member, which the comb's own must have."""
 
 # Following a family

@@ -48,7 +48,7 @@ Comb = Annotated[Any, COMB, 0]
 _LOG_FACTORIALS = gammaln(np.arange(tuning.MOST_HARMONICS + 3) + 1.0)
 
 
-class Sieve(State):
+class Pool(State):
     families: Families
     peaks: Annotated[np.ndarray, PEAK, 1]
     """The lines that no comb has taken, by rising frequency."""
@@ -63,8 +63,8 @@ class Sieve(State):
     log_factorials: Floats
 
 
-def new_sieve(families: Families) -> Sieve:
-    return Sieve(
+def new_pool(families: Families) -> Pool:
+    return Pool(
         families=families,
         peaks=np.empty(len(families.window.gap), PEAK),
         seeds=np.zeros(tuning.SEEDS, int),
