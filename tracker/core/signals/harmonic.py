@@ -12,8 +12,8 @@ from tracker.core.jit.state import State, clear_row, copy_row
 from tracker.core.report import Report, WindowRow
 from tracker.core.signals.ledger import HARMONIC, NONE, free_entry, list_in_window, open_entry, publish
 from tracker.core.signals.novelty import NOVEL, UNKNOWN, USUAL
-from tracker.core.signals.tone import Trails, end_tone_signal, judge_line
-from tracker.core.signals.tuning import GROWN_SIGHTINGS
+from tracker.core.signals.tone import Trail, Trails, end_tone_signal, judge_line
+from tracker.core.signals.tuning import GROWN_SIGHTINGS, HEAD_START_LENGTHS, LASTING, SAME_PLACE_BINS
 from tracker.core.tracks.memory import Track
 
 _DB = 10.0 / math.log(10.0)
@@ -84,6 +84,14 @@ def _go_on(harmonics: Harmonics, life: Life, start_s: float, novel: int) -> None
 
 
 @kernel
+def _shares_past(trails: Trails, trail: Trail, life: Life) -> bool:
+    """Whether the family's figures are true of all of a tone's life: it is as young, or has not changed."""
+    is_unbroken = trail.sightings * trails.hop_s > LASTING * (trail.time_s - trail.start_s)
+    is_unchanged = is_unbroken and abs(trail.freq_hz - trail.mean_hz) < SAME_PLACE_BINS * trails.bin_hz
+    return is_unchanged or (life.first_s - trail.start_s) * trails.bin_hz < HEAD_START_LENGTHS
+
+
+@kernel
 def enrol(harmonics: Harmonics, track: Track) -> None:
     """Make an announced track one of its family's signal, and announce that if this is its first."""
     trails, life = harmonics.trails, harmonics.lives[track.family]
@@ -93,14 +101,11 @@ def enrol(harmonics: Harmonics, track: Track) -> None:
         _go_on(harmonics, life, track.summary.start_s, NOVEL)
         publish(ledger, life.entry, False)
     entry = ledger.entries[life.entry]
-    is_heir = trail.entry != NONE and not life.announced
-    if is_heir:  # the tone signal has been announced, and goes on as the family
+    goes_on = trail.entry != NONE and not life.announced and _shares_past(trails, trail, life)
+    if goes_on:  # the tone signal has been announced, and goes on as the family
         earlier = ledger.entries[trail.entry]
-        entry.signal, entry.novel, entry.start_s = (
-            earlier.signal,
-            earlier.novel,
-            min(earlier.start_s, entry.start_s),
-        )
+        entry.signal, entry.novel = earlier.signal, earlier.novel
+        entry.start_s = min(earlier.start_s, entry.start_s)
         life.energy += trail.energy / trail.sightings * max(life.first_s - trail.start_s, 0.0) / trails.hop_s
         life.first_s = min(life.first_s, trail.start_s)
         free_entry(ledger, trail.entry)
@@ -109,7 +114,7 @@ def enrol(harmonics: Harmonics, track: Track) -> None:
         end_tone_signal(trails, track)
     track.signal = entry.signal
     entry.tracks += 1
-    if not (life.announced or is_heir):
+    if not (life.announced or goes_on):
         entry.novel = _judge(harmonics, track.family)
         publish(ledger, life.entry, False)
     life.announced = True

@@ -14,6 +14,7 @@ OFF, LEARNING, WATCHING = range(3)
 USUAL, NOVEL, UNKNOWN = range(3)
 """`novel` as a row holds it."""
 _LOBE = 3
+_ALIKE = 1.5
 _ROUNDING = 1e-6
 
 
@@ -58,11 +59,11 @@ def learn_spectrum(novelty: Novelty, freq_hz: Floats, squared_amplitudes: Floats
 
 
 @kernel
-def _points(novelty: Novelty, low_hz: float, high_hz: float) -> tuple[int, int]:
-    """Those within a bin of the range, and at least one."""
+def _points(novelty: Novelty, low_hz: float, high_hz: float, reach: float) -> tuple[int, int]:
+    """Those within `reach` points of the range, and at least one."""
     last = max(novelty.gram.points - 1, 0)
-    start = min(max(int(point_at(novelty.gram, low_hz)), 0), last)
-    return start, min(max(int(point_at(novelty.gram, high_hz)) + 1, start), last) + 1
+    start = min(max(int(point_at(novelty.gram, low_hz) + 1.0 - reach), 0), last)
+    return start, min(max(int(point_at(novelty.gram, high_hz) + reach), start), last) + 1
 
 
 @kernel
@@ -70,15 +71,13 @@ def judge(novelty: Novelty, is_wide: bool, low_hz: float, high_hz: float, power:
     """Whether that much power there is novel. While learning, it becomes usual."""
     if novelty.mode == OFF:
         return UNKNOWN
-    start, stop = _points(novelty, low_hz, high_hz)
+    start, stop = _points(novelty, low_hz, high_hz, 1.0 if is_wide else 0.5)
     if novelty.mode == LEARNING:
         usual = novelty.wides if is_wide else novelty.tones
         for i in range(start, stop):
             usual[i] = max(usual[i], power)
         return USUAL
-    most = novelty.wides[(start + stop) // 2]
-    if is_wide:
-        most = max(most, total(novelty.spectrum[start:stop]))
+    most = max(novelty.wides[(start + stop) // 2], total(novelty.spectrum[start:stop])) if is_wide else 0.0
     for i in range(start, start if is_wide else stop):
         most = max(most, novelty.tones[i])
     return NOVEL if power >= max(novelty.growth * most, novelty.least) else USUAL
@@ -90,18 +89,31 @@ def covered(novelty: Novelty) -> tuple[float, float, int]:
     return gram.first_hz, gram.point_hz, gram.points
 
 
+def _as_lines(wides: Floats, over: Floats) -> Floats:
+    """The power that a usual wide signal may put into a line at each point: all that it has.
+
+    But one that was always on is the mean spectrum there, and can do so only where that peaks.
+    """
+    starts = np.flatnonzero(np.diff(wides, prepend=-1.0))
+    widths = np.diff(starts, append=len(wides))
+    held, peak = (np.repeat(each.reduceat(over, starts), widths) for each in (np.add, np.maximum))
+    was_always_on = (held < _ALIKE * wides) & (wides < _ALIKE * held)
+    return wides * np.divide(over, peak, out=np.ones(len(over)), where=was_always_on)
+
+
 def watch(
     novelty: Novelty, first_hz: float, step_hz: float, looks: int, mean: Floats, tones: Floats, wides: Floats
 ) -> bool:
     """Take as usual what was learned on any grid of frequencies. Return whether it overlaps ours.
 
     A line that was never confirmed is still in the mean spectrum, in three bins, give or take their noise.
+    The nearest holds a third of it or more, so little can hide at the foot of a strong line.
     """
     floor = np.median(sliding_window_view(np.pad(mean, GROUND_BINS // 2, "reflect"), GROUND_BINS), axis=1)
     over = np.maximum(mean - floor, 0.0)
     error = floor * np.sqrt(_LOBE * HANN_BINS / looks)
-    hidden = np.maximum(sliding_window_view(np.pad(mean - floor, 1), _LOBE).sum(axis=1), 0.0)
-    tones = np.maximum(tones, hidden + HIDDEN_SIGMAS * error)
+    hidden = np.clip(sliding_window_view(np.pad(mean - floor, 1), _LOBE).sum(axis=1), 0.0, _LOBE * over)
+    tones = np.max([tones, hidden + HIDDEN_SIGMAS * error, _as_lines(wides, over)], axis=0)
     own_first_hz, own_step_hz, count = covered(novelty)
     # The learned points nearest to each of our points' two edges.
     edges = (own_first_hz + own_step_hz * (np.arange(count + 1) - 0.5) - first_hz) / step_hz + 0.5

@@ -16,6 +16,7 @@ from tracker.core.signals.tuning import (
     LEVEL_RATIO,
     LEVEL_SIGHTINGS,
     LEVEL_STEP,
+    MOVED_BINS,
     UNCHANGED_BINS,
     UNCHANGED_RATIO,
     UNCHANGED_SIGMAS,
@@ -160,7 +161,17 @@ def describe_tone_signal(trails: Trails, track: Track, entry: Entry) -> None:
 
 @kernel
 def judge_line(trails: Trails, trail: Trail, power: float) -> int:
-    return judge(trails.novelty, False, trail.freq_hz, trail.freq_hz, power)
+    """A line beside a usual one is taken for that one having moved, unless that one is still there."""
+    verdict = judge(trails.novelty, False, trail.freq_hz, trail.freq_hz, power)
+    if verdict != NOVEL:
+        return verdict
+    reach_hz = MOVED_BINS * trails.bin_hz
+    for index in range(1, trails.count + 1):
+        other = trails.rows[index]
+        is_stronger = other.time_s == trail.time_s and other.level > trail.level
+        if is_stronger and abs(other.freq_hz - trail.freq_hz) < 2.0 * reach_hz:
+            return NOVEL
+    return judge(trails.novelty, False, trail.freq_hz - reach_hz, trail.freq_hz + reach_hz, power)
 
 
 @kernel

@@ -12,6 +12,9 @@ ONSET_LENGTHS = 0.9
 """A track waits for so many window lengths: one that an onset has barely entered shows little of it."""
 CLICK = 6.0
 """A shorter one is never announced if this much more came on with it."""
+HEAD_START_LENGTHS, SAME_PLACE_BINS = 4.0, 0.5
+"""A note's strongest partial shows up to so long before the rest. An older tone goes on as its family only
+if it is still this near to its mean frequency."""
 
 # Lines and wide signals
 
@@ -52,6 +55,8 @@ GROWN_SIGHTINGS = 4
 """In a row, so that one click, which touches up to three windows, raises no alarm."""
 LEVEL_PACE = 0.25
 """Of a signal's recent level."""
+MOVED_BINS = 1.5
+"""How far a usual line may move beyond its own lobe in the learned spectrum, which reaches about as far."""
 HIDDEN_SIGMAS = 3.0
 """A line may have hidden under this many standard errors of the learned spectrum."""
 HANN_BINS = 1.94
