@@ -50,9 +50,7 @@ class Analysis:
         run_id: str | None = None,
         choice: Choice | None = None,
     ) -> None:
-        self._window_reason = choice.reason if choice else None
-        if choice and choice.window != resolve_settings(info, asked).window:
-            asked = {**asked, "window": choice.window}
+        self._window_reason: str | None = None
         self.info = info
         self.run_id = run_id or os.urandom(4).hex()
         self._asked = asked
@@ -71,13 +69,23 @@ class Analysis:
                 raise
             self._resolve(without_tuning(asked, info.rate_hz))
             self.awaits_tuning = True
+        self.take_window(choice)
+
+    def take_window(self, choice: Choice | None) -> None:
+        """Before the first block."""
+        self.awaits_window = False
+        if choice:
+            self._window_reason = choice.reason
+            if choice.window != self.window:
+                self._asked = {**self._asked, "window": choice.window}
+            self._resolve(self._asked)
 
     def feed(self, block: Block) -> Results:
         """The windows that this block completes, in order of time and then of channel."""
         if self._trackers:
             return self._push(block)
         if not self._held:
-            self._learn_tuning(block)
+            self.learn_tuning(block)
         self._held.append(block)
         self._held_samples += block.samples.shape[1]
         if self._held_samples < self.window:
@@ -144,7 +152,7 @@ class Analysis:
             window_reason=self._window_reason,
         )
 
-    def _learn_tuning(self, block: Block) -> None:
+    def learn_tuning(self, block: Block) -> None:
         for name in ("rate_hz", "center_hz"):
             if (value := getattr(block, name)) not in (None, getattr(self.info, name)):
                 self.info = replace(self.info, origins=self.info.origins | {name: "stream"}, **{name: value})

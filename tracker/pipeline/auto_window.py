@@ -1,7 +1,9 @@
-"""`--window auto`: chooses a recording's window before its run begins."""
+"""`--window auto`: samples a stream, and offers the rule the lengths that the other settings allow."""
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 from threading import Event
 from typing import Any
@@ -12,6 +14,7 @@ from tracker.pipeline.resolve import AUTO, resolve_settings
 from tracker.pipeline.sampling import SAMPLE, ReadAhead, by_channel, outline_of, places, read_excerpt
 from tracker.settings import DEFAULT_WINDOW, MIN_WINDOW, Settings
 from tracker.stream.footprint import check_memory
+from tracker.stream.line_share import demodulated
 from tracker.stream.window_choice import Choice, choose_window, octaves
 
 _EXCERPT = 1 << 16
@@ -27,42 +30,60 @@ def choose_for(source: Source, asked: Mapping[str, Any]) -> tuple[Source, Choice
     """The source to read in this one's place, and the choice, unless the window is not for us to choose."""
     info = source.info
     usually = None if info.container == "synthetic" else AUTO
-    if (asked.get("window") or usually) != AUTO or asked.get("demod") or not is_recording(source):
+    if (asked.get("window") or usually) != AUTO or not is_recording(source):
         return source, None
+    if (outline := outline_of(source)) is not None:
+        return source, choose_from(outline, info, asked, whole=True, read=partial(source.blocks, Event()))
+    resolve_settings(info, asked)  # refuse bad ones before the reading
+    ahead = ReadAhead(source)
+    return ahead, choose_from(ahead.head, info, asked, whole=ahead.is_whole)
+
+
+def choose_from(
+    blocks: Sequence[Block],
+    info: StreamInfo,
+    asked: Mapping[str, Any],
+    *,
+    whole: bool = False,
+    read: Callable[[int], Iterator[Block]] | None = None,
+) -> Choice | None:
+    """A window in place of the one that `asked` gives, or None if the run will refuse so few samples.
+
+    whole  the stream has no more than these blocks
+    read   gives the samples from an index on, if the blocks are only an outline
+    """
     settings = resolve_settings(info, asked)
     assert settings.window and settings.hop
-    usual, whole = settings.window, True
-    if (outline := outline_of(source)) is None:
-        source = ahead = ReadAhead(source)
-        outline, whole = ahead.head, ahead.is_whole
-
+    usual, band = settings.window, _band_in_cycles(settings, info)
     pieces = []
-    for place in places(outline, min(max(_EXCERPT, 2 * usual), SAMPLE // 2), info):
-        blocks = iter(outline) if isinstance(source, ReadAhead) else source.blocks(Event(), place[1])
-        piece = read_excerpt(blocks, *place)
-        if piece and (not settings.band or is_tuned_as_at_first(piece, info)):
+    for place in places(blocks, min(max(_EXCERPT, 2 * usual), SAMPLE // 2), info):
+        piece = read_excerpt(read(place[1]) if read else iter(blocks), *place)
+        if piece and (not band or (piece.rate_hz, piece.center_hz) == (info.rate_hz, info.center_hz)):
             pieces.append((place[0], piece.samples[0]))
-    channels = by_channel(info, pieces, settings.ignore_dc)
+    channels, factor = by_channel(info, pieces, settings.ignore_dc), 1
+    if settings.demod:
+        channels, factor = demodulated(channels, settings.demod, band)
+        band = None
 
     # A window of over half the longest stretch would leave much of it out, unless it takes all.
-    spans = [stop - start for start, stop in unbroken_spans(outline)]
+    spans = [stop - start for start, stop in unbroken_spans(blocks)]
     longest = max(spans, default=0)
-    unbounded = Settings(band=settings.band, sample_rate_hz=info.rate_hz).for_stream(None, info.center_hz)
+    unbounded = resolve_settings(replace(info, length=None, first_length=None), asked)
     lengths = octaves(unbounded.window or usual, longest // 2)
     if whole and len(spans) == 1:
         lengths.append(longest)
         usual = min(usual, longest)
-        if longest < MIN_WINDOW:  # which the run will refuse
-            return source, None
-    elif len(spans) > 1:
+        if longest < MIN_WINDOW:
+            return None
+    elif len(spans) > 1 and asked.get("window") in (None, AUTO):
         usual = _fitting(spans, usual)
     if asked.get("hop") is not None:  # a shorter window would skip samples
         lengths = [length for length in lengths if length >= settings.hop]
-    band = band_in_cycles(settings, info)
+    stretched = band is not None and usual > DEFAULT_WINDOW and asked.get("window") in (None, AUTO)
     while True:
-        choice = choose_window(channels, usual, lengths, band, stretched=usual > DEFAULT_WINDOW)
+        choice = choose_window(channels, usual, lengths, band, factor, stretched=stretched)
         if choice.window == usual or _is_allowed(info, {**asked, "window": choice.window}):
-            return source, choice
+            return choice
         lengths = [n for n in lengths if (n < choice.window if choice.window > usual else n > choice.window)]
 
 
@@ -74,17 +95,12 @@ def _fitting(spans: list[int], usual: int) -> int:
     return max(ordered[bisect_left([*accumulate(ordered)], 0.9 * sum(spans))], MIN_WINDOW)
 
 
-def band_in_cycles(settings: Settings, info: StreamInfo) -> tuple[float, float] | None:
+def _band_in_cycles(settings: Settings, info: StreamInfo) -> tuple[float, float] | None:
     """The band as offsets, in cycles per sample."""
     if settings.band is None:
         return None
     origin_hz, rate_hz = settings.band_origin_hz(info.real, info.center_hz), info.rate_hz or 1.0
     return (settings.band[0] - origin_hz) / rate_hz, (settings.band[1] - origin_hz) / rate_hz
-
-
-def is_tuned_as_at_first(block: Block, info: StreamInfo) -> bool:
-    """If not, the band lies elsewhere in this block."""
-    return (block.rate_hz, block.center_hz) == (info.rate_hz, info.center_hz)
 
 
 def _is_allowed(info: StreamInfo, asked: Mapping[str, Any]) -> bool:

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from threading import Condition
 from typing import NamedTuple
@@ -44,6 +44,9 @@ class Backlog:
         self._limit_bytes = limit_bytes or (LOSSLESS_BYTES if max_wait_s is None else LIVE_BYTES)
         self.spared = 0
         """So many samples may wait for any length of time."""
+        self.kept_until = 0.0
+        """A stream index. Nothing is late while earlier samples wait, and later waits count from then."""
+        self._excused_at = -float("inf")
         self._arrivals: deque[Arrival] = deque()
         self._changed = Condition()
         self._closed = False
@@ -87,6 +90,13 @@ class Backlog:
             return Arrival(parts[0], at)
         return Arrival(replace(parts[0], samples=np.concatenate([p.samples for p in parts], axis=1)), at)
 
+    def put_back(self, arrivals: Sequence[Arrival]) -> None:
+        """The last that were taken, in their order."""
+        with self._changed:
+            self._arrivals.extendleft(reversed(arrivals))
+            for arrival in arrivals:
+                self._account(arrival.block, 1)
+
     def close(self) -> None:
         """Accept no more. What is queued can still be taken."""
         with self._changed:
@@ -118,7 +128,10 @@ class Backlog:
     def _shed(self) -> None:
         if self._max_wait_s is None or len(self._arrivals) < 2:
             return
-        late = self._queued > self.spared and time.monotonic() - self._arrivals[0].at > self._max_wait_s
+        now, oldest = time.monotonic(), self._arrivals[0]
+        if oldest.block.start < self.kept_until:
+            self._excused_at = now
+        late = self._queued > self.spared and now - max(oldest.at, self._excused_at) > self._max_wait_s
         if self._bytes <= self._limit_bytes and not late:
             return
         while len(self._arrivals) > 1:

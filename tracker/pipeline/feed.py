@@ -14,10 +14,11 @@ from sources.block import Block, Source
 from sources.log import log
 from tracker.pipeline.analysis import Analysis, load_kernels
 from tracker.pipeline.arrival import ArrivalMeter
-from tracker.pipeline.auto_window import choose_for, is_recording
+from tracker.pipeline.auto_window import choose_for, choose_from, is_recording
 from tracker.pipeline.backlog import Backlog
+from tracker.pipeline.opening import Opening
 from tracker.pipeline.pacing import paced, stamped
-from tracker.pipeline.resolve import WHOLE
+from tracker.pipeline.resolve import AUTO, WHOLE
 from tracker.pipeline.shaft_analysis import ShaftAnalysis
 from tracker.pipeline.window_advice import WindowAdviser
 from tracker.results import Results
@@ -68,18 +69,15 @@ class Feed:
         max_lag_s: float | None = None,
     ) -> None:
         self.analysis: Analysis
+        self._asked, self._adviser = asked, None
         if asked.get("tacho"):
-            self.source, self.analysis, self._adviser = (
-                source,
-                ShaftAnalysis(source.info, asked, windows),
-                None,
-            )
+            self.source, self.analysis = source, ShaftAnalysis(source.info, asked, windows)
         else:
             self.source, choice = choose_for(source, asked)
             self.analysis = Analysis(source.info, asked, choice=choice)
-            self._adviser = (
-                None if is_recording(source) or asked.get("demod") else WindowAdviser(self.analysis)
-            )
+            if not is_recording(source):
+                self.analysis.awaits_window = asked.get("window") == AUTO
+                self._adviser = WindowAdviser(self.analysis, asked)
         self.longest_step: int | None = None
         """In samples, for a consumer that wants to look in often."""
         self.cut_short = False
@@ -110,8 +108,11 @@ class Feed:
 
         The last step ends the live tracks, and comes before any error of the source.
         """
+        self._backlog.kept_until = float("inf") if self.analysis.awaits_window else 0
         self._reader.start()
         try:
+            if self.analysis.awaits_window:
+                yield from self._choose_window(stop)
             yield from self._analyse(stop)
         finally:
             self._stop_reading()
@@ -204,6 +205,20 @@ class Feed:
             results.windows["flags"] |= RATE_MISMATCH
             self._mismatched += len(results)
         return results
+
+    def _choose_window(self, stop: Event) -> Iterator[Step]:
+        """From the stream's first samples, which then go back to be analysed like any others."""
+        opening = Opening(self._backlog, len(self.source.info.channels))
+        while not stop.is_set() and opening.gather(_POLL_S):
+            yield Step(Results(), time.monotonic())
+        choice = None
+        if blocks := [arrival.block for arrival in opening.arrivals]:
+            self.analysis.learn_tuning(blocks[0])
+            whole = opening.is_whole and not self._read_error
+            choice = choose_from(blocks, self.analysis.info, self._asked, whole=whole)
+        self.analysis.take_window(choice)
+        self._backlog.put_back(opening.arrivals)
+        self._backlog.kept_until = blocks[-1].stop if blocks else 0
 
     def _analyse(self, stop: Event) -> Iterator[Step]:
         size = 1  # the first sample settles the hop

@@ -30,6 +30,8 @@ def opening_line(analysis: Analysis) -> str:
         parts.append(f"window {revs:g}rev, hop {tacho['hop_revs']:g}rev, bin {1 / revs:.3g} orders")
     elif analysis.awaits_tuning:
         parts.append("window and band wait for the stream to tell its tuning (or give --rate and --center)")
+    elif analysis.awaits_window:
+        parts.append("--window auto waits for the first samples")
     elif info.rate_hz is None:
         parts.append(f"window {window}, hop {hop}, bin {1 / window:.3g} cycles/sample")
     else:

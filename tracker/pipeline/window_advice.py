@@ -1,22 +1,20 @@
 """A live run keeps its window. This says once if another would clearly be better."""
 
+from collections.abc import Mapping
 from threading import Thread
+from typing import Any
 
 import numpy as np
 
 from sources.block import Block
 from sources.log import log
 from tracker.pipeline.analysis import Analysis
-from tracker.pipeline.auto_window import band_in_cycles, is_tuned_as_at_first
-from tracker.pipeline.backlog import unbroken_spans
-from tracker.pipeline.sampling import by_channel
-from tracker.stream.window_choice import choose_window, octaves
+from tracker.pipeline.auto_window import choose_from
 
 _ENOUGH = 1 << 18
 """Samples to look at, over all channels."""
 _PATIENCE_S, _LEAST_WINDOWS = 30.0, 16
 """A slow stream is looked at after this long, once it has filled so many windows."""
-_MOST_CHANNELS = 4
 _BACKOFF = 4
 """Each look begins when the run is this many times as old as at the last, so looks soon cost nothing."""
 _REST = 1 << 25
@@ -26,8 +24,8 @@ _REST = 1 << 25
 class WindowAdviser:
     """Looks at a stretch of the stream now and then, on a thread of its own."""
 
-    def __init__(self, analysis: Analysis) -> None:
-        self._analysis = analysis
+    def __init__(self, analysis: Analysis, asked: Mapping[str, Any]) -> None:
+        self._analysis, self._asked = analysis, asked
         self._held: list[Block] = []
         self._seen = self._due = self._count = 0
         self._look: Thread | None = None
@@ -59,16 +57,8 @@ class WindowAdviser:
             self._advise(self._held)
 
     def _advise(self, blocks: list[Block]) -> None:
-        info, settings, window = self._analysis.info, self._analysis.settings, self._analysis.window
-        if settings.band and not is_tuned_as_at_first(blocks[0], info):
-            return
-        samples = np.concatenate([block.samples[:_MOST_CHANNELS] for block in blocks], axis=1)
-        sizes = [stop - start for start, stop in unbroken_spans(blocks)]
-        stretches = np.split(samples, np.cumsum(sizes)[:-1], axis=1)
-        pieces = [(channel, row) for stretch in stretches for channel, row in enumerate(stretch)]
-        channels = by_channel(info, pieces, settings.ignore_dc)
-        lengths = octaves(window, max(sizes) // 4)
-        choice = choose_window(channels, window, lengths, band_in_cycles(settings, info))
-        if choice.window != window:
+        window = self._analysis.window
+        choice = choose_from(blocks, self._analysis.info, {**self._asked, "window": window, "hop": None})
+        if choice and choice.window != window:
             self._has_spoken = True
             log.warning(f"--window {choice.window} would be better: {choice.reason}")

@@ -10,7 +10,10 @@ import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
-_MOST_SAMPLES = 1 << 21
+from tracker.settings import DEFAULT_WINDOW
+from tracker.stream.demodulation import Demodulator
+
+_MOST_SAMPLES = 1 << 20
 """Transformed for one length, over all the excerpts."""
 _REACH = 16
 """Bins on each side of a peak that give its floor."""
@@ -42,6 +45,8 @@ class Resolved(NamedTuple):
 
     share: float
     """In lines."""
+    lasting_share: float
+    """That, but no more than in the median window by power, where a rare or chance line is missing."""
     lines: float
     """In a window, on average."""
     signal_share: float
@@ -52,7 +57,7 @@ class Resolved(NamedTuple):
     """In those of its lines that range over many bins, where keyed ones keep coming back to a few."""
 
 
-_NOTHING = Resolved(0.0, 0.0, 0.0, 0.0, 0.0)
+_NOTHING = Resolved(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 
 def normalised(pieces: Sequence[np.ndarray], ignore_dc: bool) -> list[Excerpt]:
@@ -71,15 +76,33 @@ def normalised(pieces: Sequence[np.ndarray], ignore_dc: bool) -> list[Excerpt]:
     return [Excerpt((each / np.sqrt(power)).astype(single), blind) for each in centred]
 
 
-def survey(channels: Sequence[Sequence[Excerpt]], length: int, band: tuple[float, float] | None) -> Resolved:
+def demodulated(
+    channels: Sequence[Sequence[Excerpt]], kind: str, band: tuple[float, float] | None
+) -> tuple[list[list[Excerpt]], int]:
+    """What `--demod` makes of the longest excerpts, and by what factor it decimates them."""
+    size = max((len(each.samples) for channel in channels for each in channel), default=0)
+    outputs, factor = [], 1
+    for channel in channels if size >= DEFAULT_WINDOW else ():
+        if pieces := [each.samples for each in channel if len(each.samples) == size]:
+            real = pieces[0].dtype.kind != "c"
+            stage = Demodulator(kind, band, size, real)
+            pieces = [stage.demodulate(each.astype(float if real else complex), 1.0) for each in pieces]
+            outputs.append(normalised(pieces, True))
+            factor = stage.factor
+    return [each for each in outputs if each], factor
+
+
+def resolve(channels: Sequence[Sequence[Excerpt]], length: int, band: tuple[float, float] | None) -> Resolved:
     """The mean over the channels. `band` is in cycles per sample, and only the power in it counts."""
     usable = [[each for each in channel if len(each.samples) >= length] for channel in channels]
     stride = max(2 * sum(len(each.samples) for channel in usable for each in channel) // _MOST_SAMPLES, 1)
-    found = [_resolve(channel, length, stride, band) for channel in usable if channel]
+    found = [_of_channel(channel, length, stride, band) for channel in usable if channel]
     return Resolved(*np.mean(found or [_NOTHING], axis=0).tolist())
 
 
-def _resolve(excerpts: list[Excerpt], length: int, stride: int, band: tuple[float, float] | None) -> Resolved:
+def _of_channel(
+    excerpts: list[Excerpt], length: int, stride: int, band: tuple[float, float] | None
+) -> Resolved:
     hop, blind = length // 2, excerpts[0].blind_at_zero
     frames = np.concatenate([sliding_window_view(each.samples, length)[:: stride * hop] for each in excerpts])
     real = frames.dtype.kind != "c"
@@ -90,7 +113,8 @@ def _resolve(excerpts: list[Excerpt], length: int, stride: int, band: tuple[floa
     bins = np.arange(length // 2 + 1) if real else np.arange(length) - length // 2
     if band:
         bins = bins[(round(band[0] * length) <= bins) & (bins <= round(band[1] * length))]
-    if not (total := float(power[:, bins].sum())):
+    totals = power[:, bins].sum(axis=1, dtype=float)
+    if not (total := float(totals.sum())):
         return _NOTHING
     if blind:  # a window's own mean is no tone, and must not hide one beside it
         beside = [1] if real else [1, -1]
@@ -100,12 +124,16 @@ def _resolve(excerpts: list[Excerpt], length: int, stride: int, band: tuple[floa
     power = power.take(np.minimum(around, length - around) if real else around, axis=1)
     seen = abs(bins) >= 2 if blind else np.ones(len(bins), bool)
     rise = np.maximum(_RISE_BINS / np.maximum(abs(bins), 1), 1) ** 2 if blind else np.ones(len(bins))
-    columns, powers = _lines(power, np.where(seen, _LEAST_HEIGHT * rise, np.inf))
+    rows, columns, powers = _lines(power, np.where(seen, _LEAST_HEIGHT * rise, np.inf))
     inside = power[:, _REACH:-_REACH]
     signal = seen & ~_is_noise(inside)
     in_lines = np.bincount(columns, powers, len(bins)) / total
+    shares = np.bincount(rows, powers, len(frames)) / np.where(totals, totals, 1.0)
+    order = shares.argsort()
+    median = shares[order[np.searchsorted(totals[order].cumsum(), total / 2)]]
     return Resolved(
         min(in_lines.sum(), 1.0),
+        min(in_lines.sum(), median, 1.0),
         len(powers) / len(frames),
         min(in_lines[signal].sum(), 1.0),
         inside.sum(axis=0)[signal].sum() / total,
@@ -113,8 +141,8 @@ def _resolve(excerpts: list[Excerpt], length: int, stride: int, band: tuple[floa
     )
 
 
-def _lines(power: np.ndarray, least_height: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The bin and the power over the floor of each narrow, high peak.
+def _lines(power: np.ndarray, least_height: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The window, the bin and the power over the floor of each narrow, high peak.
 
     power  [window, bin], with `_REACH` more bins on each side than `least_height`
     """
@@ -128,7 +156,7 @@ def _lines(power: np.ndarray, least_height: np.ndarray) -> tuple[np.ndarray, np.
     near = sliding_window_view(power, 2 * _REACH + 1, axis=1)[rows, columns]
     floor = np.partition(near, _FLOOR_RANK, axis=1)[:, _FLOOR_RANK] / _FLOOR_QUANTILE
     high = near[:, _REACH] / least_height[columns] > floor
-    return columns[high], near[high, _REACH - 2 : _REACH + 3].sum(axis=1) - 5 * floor[high]
+    return rows[high], columns[high], near[high, _REACH - 2 : _REACH + 3].sum(axis=1) - 5 * floor[high]
 
 
 def _is_glided_through(in_lines: np.ndarray) -> np.ndarray:

@@ -3,28 +3,29 @@
 docs/choosing-a-window.md gives the rule in words, and what it chooses for the recordings.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from tracker.settings import DEFAULT_WINDOW
-from tracker.stream.line_share import Excerpt, Resolved, survey
+from tracker.stream.line_share import Excerpt, Resolved, resolve
 
-SHORTEST = 128
-"""Below this, too few bins are left to tell a line from its floor."""
+SHORTEST = 256
+"""A shorter window takes a whole transmission, or a chirp of it, for one line."""
 
-_LONGER_GAIN, _SHORTER_GAIN = 1.5, 2.0
-"""In the power that lines hold. A shorter window also loses weak tones, so it must gain more."""
-_LEAST_GAIN, _CHANCE_LINE = 0.002, 100.0
-"""A gain must also exceed this share of the power, and so many samples' worth: two chance peaks."""
+_LEAST_SHARE, _CHANCE_LINE = 0.01, 100.0
+"""Less of the power is no evidence, in lines or out of them. Nor are so many samples' worth in lines."""
+_MANY_LINES = 256
+"""All that a window holds by default. Whatever repeats is as many sidebands to a long enough window."""
+_CLEARLY, _NEARLY = 0.4, 0.3
+"""The merit by which a length must beat the usual one, and by which it may fall short of the best."""
 _MOSTLY = 0.6
 """Lines must hold this much of the signal for a shorter window. A modulated hump reaches about half."""
-_NEARLY = 0.8
-"""A length whose lines hold this much of what the best one's do is as good."""
-_MORE_LINES = 1.5
 _UNSTEADY, _STILL = 0.93, 0.98
 """A band's long window is given up below the first share of the best result, for one above the second."""
-_FEW_WINDOWS = 4
+_SHORT_CAPTURE, _SLOW_SHARE = 16 * DEFAULT_WINDOW, 0.8
+"""A capture up to so long is taken whole if means of `SHORTEST` samples hold that share of its variance."""
 _LEAST_BAND_BINS = 2
 
 
@@ -38,79 +39,82 @@ def choose_window(
     usual: int,
     lengths: Sequence[int],
     band: tuple[float, float] | None = None,
+    factor: int = 1,
     *,
     stretched: bool = False,
 ) -> Choice:
     """One of `lengths`, or `usual`. `band` is in cycles per sample.
 
+    factor     the excerpts have been decimated by this, and the lengths have not
     stretched  `usual` is long only because the band is narrow, so it stands only if the tones hold still
     """
     sizes = [len(each.samples) for channel in channels for each in channel]
-    shortest = max(SHORTEST, _LEAST_BAND_BINS / (band[1] - band[0]) if band else 0)
-    lengths = sorted(n for n in {*lengths, usual} if min(shortest, usual) <= n <= max(sizes, default=0))
+    shortest = max(SHORTEST * factor, _LEAST_BAND_BINS / (band[1] - band[0]) if band else 0)
+    longest = max(sizes, default=0) * factor
+    lengths = sorted(n for n in {*lengths, usual} if min(shortest, usual) <= n <= longest)
     if not lengths or not (stretched or usual in lengths):
         return Choice(usual, "there is too little signal to compare lengths on")
-    per_channel = sum(sizes) / len(channels)
-    judge = _Judge(cache(lambda length: survey(channels, length, band)), per_channel)
+    if usual < lengths[-1] == longest <= _SHORT_CAPTURE and not band and _is_slow(channels):
+        return Choice(longest, "the capture is short, and most of its power is slow")
+    found = cache(lambda length: resolve(channels, length // factor, band))
+    chance = _CHANCE_LINE * len(channels) / sum(sizes)
 
-    chosen = rival = usual if usual in lengths else lengths[-1]
+    start = rival = usual if usual in lengths else lengths[-1]
     if stretched:
-        chosen = judge.longest_still(rival, [n for n in lengths if DEFAULT_WINDOW / 2 < n < rival])
-    start, chosen = chosen, judge.best(chosen, [n for n in lengths if n * _FEW_WINDOWS <= per_channel])
-    if chosen < start and not judge.glides([n for n in lengths if chosen <= n < start]):
+        start = _longest_still(found, rival, [n for n in lengths if DEFAULT_WINDOW / 2 < n < rival], chance)
+    chosen = _clearly_better(found, start, lengths, chance)
+    if chosen < start and _is_keyed([found(n) for n in lengths if chosen <= n < start]):
         # Keying is one signal as it is. Shorter, it gives a track a symbol, and longer, one a sideband.
         if start == rival:
             return Choice(usual, "the signal is keyed, and another length would break it up")
         chosen = start
-    else:  # the rest leave few windows to follow a change by, so they must beat all those clearly
-        chosen = judge.best(chosen, [n for n in lengths if n * _FEW_WINDOWS > per_channel and n > chosen])
     if chosen == rival:
         return Choice(usual, "no other length is clearly better")
     return Choice(
         chosen,
-        f"lines hold {_percent(judge.resolved(chosen).share)} of the power{' in the band' * bool(band)}, "
-        f"against {_percent(judge.resolved(rival).share)} at {rival}",
+        f"lines hold {_percent(found(chosen).share)} of the power{' in the band' * bool(band)}, "
+        f"against {_percent(found(rival).share)} at {rival}",
     )
 
 
-class _Judge:
-    """Compares lengths on excerpts that hold `samples` of each channel."""
+def _merit(share: float, lines: float, chance: float) -> float:
+    """Grows as lines take more of the power, and as they leave less of it: ln(share / sqrt(rest))."""
+    held, left = share + _LEAST_SHARE + chance, 1 - share + _LEAST_SHARE
+    return math.log(held / math.sqrt(left) / (1 + lines / _MANY_LINES))
 
-    def __init__(self, resolved: Callable[[int], Resolved], samples: float) -> None:
-        self.resolved = resolved
-        self._margin = _LEAST_GAIN + _CHANCE_LINE / samples
 
-    def best(self, start: int, lengths: Sequence[int]) -> int:
-        """The nearest to `start` of the lengths that are clearly better, and about as good as any."""
-        held = self.resolved(start).share
-        needed = {n: held * (_LONGER_GAIN if n > start else _SHORTER_GAIN) + self._margin for n in lengths}
-        better = {n: share for n in lengths if needed[n] < 1 and (share := self._share(n, start)) > needed[n]}
-        good = [n for n in better if better[n] >= _NEARLY * max(better.values())]
-        nearest = [n for n in good if n > start][:1] + [n for n in good if n < start][-1:]
-        chosen = max(nearest, key=better.__getitem__, default=start)
-        for longer in (n for n in lengths if n > chosen > start):  # weak lines may take longer to part
-            if longer not in good or self.resolved(longer).lines < _MORE_LINES * self.resolved(chosen).lines:
-                break
-            chosen = longer
-        return chosen
+def _clearly_better(found: Callable[[int], Resolved], start: int, lengths: list[int], chance: float) -> int:
+    """The nearest to `start` of the lengths that are about as good as the best, if that clearly beats it."""
+    needed = _merit(found(start).share, found(start).lines, chance) + _CLEARLY
+    merits = {
+        n: _merit(found(n).lasting_share if n > start else found(n).signal_share, found(n).lines, chance)
+        for n in (lengths if needed < _merit(1, 0, chance) else ())
+        if n > start or found(n).signal_share >= _MOSTLY * found(n).signal
+    }
+    best = max(merits, key=merits.__getitem__, default=start)
+    if best == start or merits[best] < needed:
+        return start
+    good = [n for n in merits if merits[n] >= merits[best] - _NEARLY]
+    return min(n for n in good if n > start) if best > start else max(n for n in good if n < start)
 
-    def longest_still(self, start: int, shorter: Sequence[int]) -> int:
-        """`start`, unless the tones change within it."""
-        shares = {n: self.resolved(n).signal_share for n in shorter}
-        most = max(shares.values(), default=0.0)
-        if self.resolved(start).share >= _UNSTEADY * most - self._margin:
-            return start
-        return max(n for n in shorter if shares[n] >= _STILL * most)
 
-    def glides(self, lengths: Sequence[int]) -> bool:
-        """Whether most of the lines' power sweeps through the bins, at any of these lengths."""
-        return any(2 * found.gliding_share > found.signal_share for found in map(self.resolved, lengths))
+def _longest_still(found: Callable[[int], Resolved], start: int, shorter: list[int], chance: float) -> int:
+    """`start`, unless the tones change within it."""
+    most = max((found(n).signal_share for n in shorter), default=0.0)
+    if found(start).share >= _UNSTEADY * most - _LEAST_SHARE - chance:
+        return start
+    return max(n for n in shorter if found(n).signal_share >= _STILL * most)
 
-    def _share(self, length: int, start: int) -> float:
-        found = self.resolved(length)
-        if length >= start:
-            return found.share
-        return found.signal_share if found.signal_share >= _MOSTLY * found.signal else 0.0
+
+def _is_keyed(rising: list[Resolved]) -> bool:
+    """Whether the first length shows one line at a time, and none shows it sweeping through the bins."""
+    return rising[0].lines < 2 and all(2 * each.gliding_share <= each.signal_share for each in rising)
+
+
+def _is_slow(channels: Sequence[Sequence[Excerpt]]) -> bool:
+    """Whether each channel's power lies mostly in the first bins, where part of a cycle is no peak."""
+    pieces = [each.samples[len(each.samples) % SHORTEST :] for channel in channels for each in channel]
+    return all(x.size and x.reshape(-1, SHORTEST).mean(axis=1).var() > _SLOW_SHARE * x.var() for x in pieces)
 
 
 def octaves(window: int, longest: int) -> list[int]:
