@@ -38,7 +38,10 @@ def _numbers_by_value(path: str) -> list[str | int]:
 
 
 class History(Source):
-    """Opens each file only when its turn comes. The first one names the channels."""
+    """Opens each file only when its turn comes, and passes over those that cannot be read.
+
+    The first that can names the channels.
+    """
 
     def __init__(self, paths: Sequence[str], open_one: Callable[[str], Source]) -> None:
         self.paths, self._open_one = paths, open_one
@@ -48,32 +51,50 @@ class History(Source):
                 raise SourceError(f"{path} is no file: only recordings can be joined into one history")
             if not os.path.exists(path):
                 open_one(path).close()  # it may be a sheet, or a SigMF pair's stem
-        with self._open(paths[0]) as first:
-            length = first.info.length or _counted(first)
-            self.info = replace(
-                first.info,
-                name=f"{paths[0]} to {Path(paths[-1]).name} ({len(paths):,} files)",
-                length=None,
-                estimated_length=length * len(paths),
-                first_length=length,
-            )
+        self._first, length = self._first_readable()
+        self.info = replace(
+            self._first,
+            name=f"{paths[0]} to {Path(paths[-1]).name} ({len(paths):,} files)",
+            length=None,
+            estimated_length=length * len(paths),
+            first_length=length,
+        )
 
     def blocks(self, stop: Event, start: int = 0) -> Iterator[Block]:
         offset = 0
         for path in self.paths:
             if stop.is_set():
                 return
+            base = offset
+            for info, block in self._read(path, stop):
+                utc_ns, gap = block.utc_ns, block.gap
+                if offset == base:  # the file's first
+                    rows, gap = self._rows(info), base > 0
+                    if utc_ns is None and info.utc_ns is not None and block.rate_hz:
+                        utc_ns = info.utc_ns + round(1e9 * block.start / block.rate_hz)
+                offset, samples = base + block.stop, block.samples[rows]
+                yield Block(samples, base + block.start, block.rate_hz, block.center_hz, utc_ns, gap)
+
+    def _first_readable(self) -> tuple[StreamInfo, int]:
+        """With its length. If there is none, the first file's fault is likely that of all."""
+        errors = []
+        for path in self.paths:
+            try:
+                with self._open(path) as source:
+                    return source.info, source.info.length or _counted(source)
+            except SourceError as error:
+                errors.append(error)
+        raise errors[0]
+
+    def _read(self, path: str, stop: Event) -> Iterator[tuple[StreamInfo, Block]]:
+        lost = path
+        try:
             with self._open(path) as source:
-                info, rows, base = source.info, self._rows(source.info), offset
                 for block in source.blocks(stop):
-                    utc_ns, gap = block.utc_ns, block.gap
-                    if offset == base:  # the file's first
-                        gap = base > 0
-                        if utc_ns is None and info.utc_ns is not None and block.rate_hz:
-                            utc_ns = info.utc_ns + round(1e9 * block.start / block.rate_hz)
-                    offset = base + block.stop
-                    samples = block.samples[rows]
-                    yield Block(samples, base + block.start, block.rate_hz, block.center_hz, utc_ns, gap)
+                    yield source.info, block
+                    lost = f"the rest of {path}"
+        except SourceError as error:
+            log.warning(f"going on without {lost}: {error}")
 
     def _open(self, path: str) -> Source:
         """What is to be said of every file is said of the first alone."""
@@ -89,7 +110,7 @@ class History(Source):
         """The file's channels in the history's order: by name, or else by position."""
         if _described(info) != _described(self.info):
             raise SourceError(
-                f"{info.name} has {_described(info)}, but {self.paths[0]} has {_described(self.info)}: "
+                f"{info.name} has {_described(info)}, but {self._first.name} has {_described(self.info)}: "
                 "give files of one kind, or pick their channels with --channel and their rate with --rate"
             )
         if info.channels != self.info.channels and set(info.channels) == set(self.info.channels):

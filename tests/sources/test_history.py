@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 from pytest import approx
 
 from tests.core.runs import noise, tone
@@ -83,3 +84,21 @@ def test_a_history_is_learned_whole_and_its_loud_file_named(ordertrack, tmp_path
     loud = pd.read_csv(tmp_path / "log.csv").dropna(subset="rise_db")
     assert (set(loud.start_s), set(loud.end_s)) == ({2}, {4})
     assert loud.rise_db.max() == approx(20 * np.log10(9 / 1.1), abs=0.5)
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+@pytest.mark.parametrize("held", [b"", b"\x93NUMPY torn"])
+def test_a_file_that_cannot_be_read_is_named_once_and_passed_over(tmp_path, caplog, place, held):
+    paths = [snapshot(tmp_path / f"{freq_hz}.npy", freq_hz) for freq_hz in (100, 200)]
+    (torn := tmp_path / "torn.npy").write_bytes(held)
+    paths.insert(place, torn)
+    assert set(strongest_hz(track(paths, **RATE))) == {100, 200}
+    (line,) = caplog.messages
+    assert line.startswith(f"going on without {torn}")
+
+
+def test_a_history_with_no_readable_file_is_refused_in_one_line(ordertrack, tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.npy").write_bytes(b"\x93NUMPY torn")
+    done = ordertrack("run", tmp_path, "--rate", 1000)
+    assert (done.status, done.err.count("\n")) == (2, 1) and "a.npy" in done.err
