@@ -1,4 +1,7 @@
-"""`--window auto` on generated files, and the advice that a live run gets."""
+"""`--window auto` on generated files and streams, and the advice that a stream gets without it."""
+
+import time
+from threading import Event
 
 import numpy as np
 import pytest
@@ -7,11 +10,11 @@ import soundfile
 
 from sources.block import Block, SourceError, SourceOptions
 from sources.opening import open_source
-from tests.tracker.pipeline.test_runner import Recorder, Scripted, pieces, run
+from tests.tracker.pipeline.test_runner import Recorder, Scripted, adds_up, pieces, run
 from tracker import read_results, track
 from tracker.batch import tasks
 from tracker.batch.job import Recipe
-from tracker.pipeline import sampling
+from tracker.pipeline import opening, sampling
 from tracker.pipeline.auto_window import choose_for
 
 RATE, SIZE = 48_000, 1 << 17
@@ -77,6 +80,12 @@ CHANGED = {
     "a close pair": (lambda: cosine(5000.0) + cosine(5094.0) + noise() / 10, 2048, 4096),
     "a faint tone": (lambda: 0.12 * cosine(5000.0) + noise(), 4096, 32768),
     "three cycles": (lambda: np.sign(cosine(14.4))[:10_000], 10_000, 10_000),
+    "under one cycle": (lambda: cosine(7.3)[:4800] + noise(4800) / 100, 4800, 4800),
+    "a pulse that wanders": (
+        lambda: sum(cosine(k * (800 + 60 * cosine(35.0))) / k for k in (1, 2, 3)),
+        256,
+        512,
+    ),
     "chirps": (chirps, 128, 256),
     "chirps over rumble": (lambda: chirps() + scipy.signal.lfilter([0.2], [1, -0.98], noise()), 128, 256),
 }
@@ -86,6 +95,12 @@ CHANGED = {
 def test_a_clearly_better_length_is_taken(tmp_path, scene):
     make, least, most = CHANGED[scene]
     assert least <= chosen(tmp_path, make()) <= most
+
+
+def test_records_of_one_rig_get_one_window_however_loud_its_noise(tmp_path):
+    shaft = sum(cosine(29.5 * k) for k in range(1, 30)) / 30
+    windows = {chosen(tmp_path, shaft + gain * hump(900) + noise(seed=3) / 20) for gain in (0, 0.3, 1, 3)}
+    assert 8192 <= min(windows) <= max(windows) <= 2 * min(windows)
 
 
 def test_a_band_lengthens_the_window_only_while_its_tones_hold_still(tmp_path):
@@ -143,7 +158,7 @@ def test_run_says_and_records_its_choice_and_batch_agrees(ordertrack, tmp_path):
 @pytest.mark.parametrize("repeats", [1, 12])
 def test_a_stream_keeps_its_window_and_is_told_once_of_a_better_one(repeats):
     samples = np.tile(hum()[:96_000], repeats)[np.newaxis] + 0j
-    recorder = run(Scripted(pieces(8192, samples)), {"window": "auto", "hop": 1 << 16})
+    recorder = run(Scripted(pieces(8192, samples)), {"hop": 1 << 16})
     assert recorder.header.settings["window"] == 1024
     (advice,) = (line for line in recorder.lines if "would be better" in line)
     assert advice.startswith("--window 8192")
@@ -152,3 +167,64 @@ def test_a_stream_keeps_its_window_and_is_told_once_of_a_better_one(repeats):
 def test_a_stream_that_its_window_suits_gets_no_advice():
     recorder = run(Scripted(pieces(8192, np.exp(1j * N)[np.newaxis] + noise(2 * SIZE).view(complex))), {})
     assert not [line for line in recorder.lines if "would be better" in line]
+
+
+def humming(repeats=1):
+    return np.tile(scipy.signal.hilbert(hum()[:96_000]), repeats)[np.newaxis]
+
+
+@pytest.mark.parametrize(("size", "live"), [(999, False), (50_000, False), (8192, True)])
+def test_a_stream_chooses_from_its_first_samples_and_loses_none(size, live):
+    samples = np.c_[humming(2)[:, :SIZE], np.exp(1j * N)[np.newaxis]]
+    heard = run(Scripted(pieces(size, samples), live), {"window": "auto"}, max_lag_s=60)
+    given = run(Scripted(pieces(size, samples)), {"window": heard.statuses[-1].settings["window"]})
+    assert heard.statuses[-1].settings["window"] in (4096, 8192)
+    assert heard.results.tones.tobytes() == given.results.tones.tobytes()
+    assert heard.end.counters.samples_skipped == 0 and adds_up(heard.end.counters)
+
+
+def test_the_wait_for_the_choice_is_no_overload():
+    first, *rest = pieces(SIZE // 4, humming(2)[:, :SIZE])
+    heard = run(Scripted([first, lambda: time.sleep(0.2), *rest], True), {"window": "auto"}, max_lag_s=0.01)
+    assert heard.results.start_sample[0] == 0 and heard.end.counters.samples_skipped == 0
+
+
+def test_a_slow_stream_chooses_from_its_first_30_s():
+    samples = np.c_[np.exp(1j * N[:6000])[np.newaxis], humming()]
+    heard = run(Scripted(pieces(1000, samples, rate_hz=200.0)), {"window": "auto"})
+    assert heard.statuses[-1].settings["window"] == 1024
+
+
+def test_a_stream_that_falls_silent_is_not_waited_for(monkeypatch):
+    monkeypatch.setattr(opening, "_SECONDS", 0.1)
+    recorder, written, in_time = Recorder(), Event(), []
+    recorder.write = lambda results: written.set()
+    script = [Block(np.exp(1j * N[np.newaxis, :4096]), 0), lambda: in_time.append(written.wait(20))]
+    run(Scripted(script, True), {"window": "auto"}, recorder=recorder)
+    assert in_time == [True]
+
+
+def test_a_stop_while_choosing_keeps_what_has_come():
+    stop = Event()
+    script = [Block(np.exp(1j * N[np.newaxis, :4096]), 0), stop.set]
+    heard = run(Scripted(script, True), {"window": "auto"}, stop=stop)
+    assert (len(heard.results), heard.end.reason) == (7, "stopped")
+
+
+def test_a_stream_that_ends_early_chooses_as_its_file_does(tmp_path):
+    samples = np.exp(2j * np.pi * 0.7 * N[:4800] / 4800) + noise(4800) / 100
+    heard = run(Scripted(pieces(1000, samples[np.newaxis])), {"window": "auto"})
+    assert heard.statuses[-1].settings["window"] == chosen(tmp_path, samples) == 4800
+
+
+@pytest.mark.parametrize("demod", ["am", "fm"])
+def test_a_demodulated_stream_chooses_for_what_modulates(demod):
+    """The default of 32768 would smear a sweep that the carrier alone does not show."""
+    wave = cosine(300 + 200 * T) / 2
+    samples = (1 + wave) * np.exp(1j * N) if demod == "am" else np.exp(1j * np.cumsum(1 + wave / 50))
+    blocks = pieces(8192, samples[np.newaxis], rate_hz=RATE)
+    heard = run(Scripted(blocks, True), {"window": "auto", "demod": demod}, max_lag_s=60)
+    assert 1024 <= heard.statuses[-1].settings["window"] <= 8192
+    for result in heard.results:
+        strongest = max(result.tones, key=lambda tone: tone.amplitude)
+        assert strongest.freq_hz == pytest.approx(300 + 200 * result.time_s, abs=1)
