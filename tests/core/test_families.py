@@ -118,6 +118,18 @@ def test_a_tone_that_gains_harmonics_goes_on_as_a_family_and_then_alone():
     )
 
 
+@pytest.mark.parametrize("past", ["moved", "paused"])
+def test_a_tone_with_another_past_ends_where_its_family_begins(past):
+    places = np.interp(np.arange(60 * N), [0, 30 * N], [13.37 if past == "moved" else 23.37, 23.37])
+    phase, window = 2 * np.pi * np.cumsum(places) / N, np.arange(60 * N) // N
+    on = (past == "moved") | (window < 15) | (window >= 27)
+    samples = 2 * on * np.cos(phase) + (window >= 30) * sum(2 * np.cos(k * phase) for k in (2, 3, 4))
+    alone, family = ends(streamed(samples).signal_records())
+    assert (alone.kind, alone.start_s) == ("tone", approx(0.5, abs=0.1))
+    assert (family.kind, family.start_s) == ("harmonic", approx(30, abs=1))
+    assert family.fundamental_hz == approx(23.37, abs=0.05)
+
+
 def test_a_member_that_grows_makes_its_family_novel():
     grown = np.repeat([0, 9], 30 * N) * comb(23.37, [3], 60)
     signals = ends(streamed(comb(23.37, [1, 2, 3], 60) + grown, learn_s=20).signal_records())

@@ -70,11 +70,11 @@ def choose_window(
         chosen = start
     if chosen == rival:
         return Choice(usual, "no other length is clearly better")
-    return Choice(
-        chosen,
-        f"lines hold {_percent(found(chosen).share)} of the power{' in the band' * bool(band)}, "
-        f"against {_percent(found(rival).share)} at {rival}",
-    )
+    verb, new, old = "hold", found(chosen).share, found(rival).share
+    if old > 0.9:
+        verb, new, old = "leave", 1 - new, 1 - old
+    power = "the power in the band" if band else "the power"
+    return Choice(chosen, f"lines {verb} {_percent(new)} of {power}, against {_percent(old)} at {rival}")
 
 
 def _merit(share: float, lines: float, chance: float) -> float:

@@ -41,6 +41,36 @@ def test_a_baseline_serves_another_window_or_centre(baseline, window, center_hz)
     assert novel(results) == {100.1e6: False, 100.23e6: True}
 
 
+def test_a_line_at_the_foot_of_a_usual_one_is_novel_unless_that_one_has_moved_there(tmp_path):
+    def heard(lines, **settings):
+        samples = white(np.random.default_rng(1), 40 * N)
+        samples += sum(height * swept(np.full(40 * N, bins / N)) for bins, height in lines.items())
+        results = run(samples, N, baseline=tmp_path / "usual.json", **settings)
+        return {round(each.freq_hz * N): each.novel for each in results.signal_records()}
+
+    heard({100: 10}, learn_s="all")
+    assert heard({100: 10, 102: 3}) == {100: False, 102: True}
+    assert heard({102: 10}) == {102: False}
+    assert heard({105: 10}) == {105: True}
+
+
+@pytest.mark.parametrize(("share_on", "expected"), [(1.0, True), (0.1, False)])
+def test_a_wide_signal_that_never_stops_hides_no_new_line_in_its_skirts(tmp_path, share_on, expected):
+    """One that comes and goes may be anywhere in its band."""
+    path = tmp_path / "usual.json"
+    run(white(np.random.default_rng(1), 40 * N), N, **RATE, learn_s="all", baseline=path)
+    held = json.loads(path.read_text())
+    (usual,) = held["channels"]["0"]
+    offsets = (usual["first_hz"] + usual["step_hz"] * np.arange(len(usual["spectrum"])) - 1e5) / 3e3
+    shape = np.exp(-(offsets**2) / 2)
+    usual["spectrum"] = (usual["spectrum"] + share_on * shape / shape.sum()).tolist()
+    usual["wides"] = (1.0 * (abs(offsets) < 4)).tolist()
+    path.write_text(json.dumps(held))
+    for freq_hz, is_novel in (1e5, False), (1.1e5, expected):
+        (signal,) = {each.novel for each in run(carriers(freq_hz), N, **RATE, baseline=path).signal_records()}
+        assert signal == is_novel
+
+
 def test_each_tuning_of_a_scan_is_learned():
     tracker, found = Tracker(**RATE, center_hz=1e8, learn_s=80 * N / 1e6), {}
     for center_hz, offsets in [(1e8, [1e5]), (2e8, [2.3e5]), (1e8, [1e5, 2.3e5]), (2e8, [1e5, 2.3e5])]:

@@ -1,10 +1,13 @@
+from threading import Thread
+
 import numpy as np
 import pytest
+import zmq
 from pytest import approx
 from scipy.signal import lfilter
 
 from tests.core.runs import noise, run
-from tracker import Results, Tracker, fit
+from tracker import Results, Tracker, fit, track
 
 RATE_HZ = 48_000
 T = np.arange(40_000) / RATE_HZ
@@ -94,3 +97,16 @@ def test_a_baseline_serves_only_the_same_demodulation(tmp_path):
     for other in ({"demod": None}, {"demod": "fm"}, {"band": (8e3, 11e3)}):
         with pytest.raises(ValueError, match="was learned with --demod am --band=7000:11000"):
             Tracker(**same | other)
+
+
+@pytest.mark.parametrize(("kind", "size"), [("am", 0.3), ("fm", 500.0)])
+def test_a_live_source_is_demodulated(kind, size):
+    with zmq.Context() as context, context.socket(zmq.PUSH) as sender:
+        sender.linger, sender.sndtimeo = 0, 20_000
+        endpoint = f"tcp://127.0.0.1:{sender.bind_to_random_port('tcp://127.0.0.1')}"
+        with track(endpoint, socket="pull", demod=kind, band=(6e3, 12e3), windows=8, **SETTINGS) as live:
+            sending = Thread(target=sender.send, args=[modulated(kind, size).astype(np.complex64)])
+            sending.start()
+            found = [(tone.freq_hz, tone.amplitude) for tone in map(strongest, live)]
+            sending.join()
+    assert found == [approx((150, size), rel=0.01)] * 8
