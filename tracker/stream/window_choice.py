@@ -21,7 +21,8 @@ _MANY_LINES = 256
 _CLEARLY, _NEARLY = 0.4, 0.3
 """The merit by which a length must beat the usual one, and by which it may fall short of the best."""
 _MOSTLY = 0.6
-"""Lines must hold this much of the signal for a shorter window. A modulated hump reaches about half."""
+"""Lines must hold this much of the signal for a shorter window. A modulated hump reaches about half.
+Where they do so already, a shorter one gains only by taking neighbours for one line."""
 _UNSTEADY, _STILL = 0.93, 0.98
 """A band's long window is given up below the first share of the best result, for one above the second."""
 _SHORT_CAPTURE, _SLOW_SHARE = 16 * DEFAULT_WINDOW, 0.8
@@ -89,7 +90,7 @@ def _clearly_better(found: Callable[[int], Resolved], start: int, lengths: list[
     merits = {
         n: _merit(found(n).lasting_share if n > start else found(n).signal_share, found(n).lines, chance)
         for n in (lengths if needed < _merit(1, 0, chance) else ())
-        if n > start or found(n).signal_share >= _MOSTLY * found(n).signal
+        if n > start or (found(start).share < _MOSTLY and found(n).signal_share >= _MOSTLY * found(n).signal)
     }
     best = max(merits, key=merits.__getitem__, default=start)
     if best == start or merits[best] < needed:

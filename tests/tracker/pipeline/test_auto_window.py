@@ -43,6 +43,11 @@ def chirps():
     return cosine(5000 + 3000 * (N % 2400) / 2400) * (N % 7200 < 2400) + 0.01 * noise()
 
 
+def wandering():
+    freq_hz = 800 + 60 * np.interp(N, N[::300], noise(len(N[::300])))
+    return sum(cosine(k * freq_hz) for k in (1, 2, 3))
+
+
 def chosen(tmp_path, samples, **asked):
     np.save(tmp_path / "scene.npy", samples)
     with open_source(tmp_path / "scene.npy", SourceOptions(rate_hz=RATE)) as source:
@@ -59,6 +64,9 @@ KEPT = {
     "a wide hump": lambda: hump(900),
     "BPSK": lambda: cosine(9000.0) * np.sign(noise())[N // 40] + noise(seed=1) / 10,
     "FSK": lambda: cosine(6000 + 700 * (1e3 * noise() % 4 // 1)[N // 200]) + noise(seed=1) / 10,
+    "stations that hop": lambda: sum(
+        cosine(1500 * k + 30 * (1e3 * noise(seed=k) % 4 // 1)[N // 900]) for k in range(1, 9)
+    ),
     "OOK": lambda: cosine(6000.0) * (noise() > 0.8)[N // 150] + noise(seed=1) / 10,
     "vibrato": lambda: sum(cosine(330 * k * (1 + 0.04 * cosine(5.5))) / k for k in range(1, 15)),
     "clicks": lambda: noise() + 300 * (noise(seed=1) > 3.7),
@@ -81,11 +89,7 @@ CHANGED = {
     "a faint tone": (lambda: 0.12 * cosine(5000.0) + noise(), 4096, 32768),
     "three cycles": (lambda: np.sign(cosine(14.4))[:10_000], 10_000, 10_000),
     "under one cycle": (lambda: cosine(7.3)[:4800] + noise(4800) / 100, 4800, 4800),
-    "a pulse that wanders": (
-        lambda: sum(cosine(k * (800 + 60 * cosine(35.0))) / k for k in (1, 2, 3)),
-        256,
-        512,
-    ),
+    "a pulse that wanders": (wandering, 256, 512),
     "chirps": (chirps, 128, 256),
     "chirps over rumble": (lambda: chirps() + scipy.signal.lfilter([0.2], [1, -0.98], noise()), 128, 256),
 }
