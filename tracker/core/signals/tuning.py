@@ -23,6 +23,8 @@ LEAST_FRAMES = 4
 """Short frames from which a window's power is measured."""
 ONSET_SAMPLES = 512
 """How well a transmission's edges are known."""
+PEAK_SWING = 1.5
+"""A carrier may swing over so many times its occupied band. A broadcast's peaks take it to 1.4."""
 ONSET = 1.5
 """A jump of the whole band's power by this is an onset, and a line waits if the jump is this times its own.
 The carrier of on-off keying has half."""

@@ -11,7 +11,7 @@ from tracker.core.signals import tuning
 from tracker.core.signals.ledger import NO_ID, NONE, TONE, Entries, open_entry, publish
 from tracker.core.signals.spectrogram import total
 from tracker.core.signals.tone import Trail, describe_tone_signal, judge_line
-from tracker.core.signals.wide import Wides, find_origin, is_heard_at, is_its_carrier
+from tracker.core.signals.wide import Wides, find_origin, is_heard_at, is_in_open_band, is_its_carrier
 from tracker.core.tracks.memory import Track
 from tracker.core.transmissions.frames import is_restless, power_between
 from tracker.core.transmissions.tuning import FRAME, KEYED_PAUSES, PULSE, PULSE_S, STEP
@@ -105,7 +105,9 @@ def is_undecided(waiting: Waiting, trail: Trail, is_member: bool) -> bool:
         return False
     if not wides.frames.has_floor and (waiting.calm_s >= trail.time_s or waiting.unrest > tuning.MOST_UNREST):
         return True  # no band has been judged yet
-    return trail.is_restless or trail.restless_sightings > 0 or trail.rise > tuning.ONSET * trail.level
+    if trail.is_restless or trail.restless_sightings > 0 or trail.rise > tuning.ONSET * trail.level:
+        return True
+    return is_in_open_band(wides, trail.mean_hz)
 
 
 @kernel

@@ -11,7 +11,14 @@ from tracker.core.report import Report, WindowRow
 from tracker.core.signals.ledger import NONE, WIDE, Entry, Ledger, list_in_window, open_entry, publish
 from tracker.core.signals.novelty import NOVEL, USUAL, Novelty, judge
 from tracker.core.signals.tone import Trails, end_tone_signal
-from tracker.core.signals.tuning import CALM_SAMPLES, CLEAR_SIGHTINGS, LEAST_FRAMES, MOST_WIDES, ONSET_SAMPLES
+from tracker.core.signals.tuning import (
+    CALM_SAMPLES,
+    CLEAR_SIGHTINGS,
+    LEAST_FRAMES,
+    MOST_WIDES,
+    ONSET_SAMPLES,
+    PEAK_SWING,
+)
 from tracker.core.tracks.memory import Tracks
 from tracker.core.transmissions.finder import Transmission
 from tracker.core.transmissions.frames import Frames, power_between
@@ -71,12 +78,26 @@ def _slack_s(wides: Wides) -> float:
 
 
 @kernel
+def _swings_to(wide: Wide, freq_hz: float) -> bool:
+    return abs(2.0 * freq_hz - wide.low_hz - wide.high_hz) <= PEAK_SWING * (wide.high_hz - wide.low_hz)
+
+
+@kernel
+def is_in_open_band(wides: Wides, freq_hz: float) -> bool:
+    """Only the next judgement can tell whether that transmission has ended, or has left its known edges."""
+    for index in range(len(wides.rows)):
+        if not wides.rows[index].has_ended and _swings_to(wides.rows[index], freq_hz):
+            return True
+    return False
+
+
+@kernel
 def _began_in(wides: Wides, wide: Wide, first_s: float, last_s: float, freq_hz: float, power: float) -> bool:
     """Whether a line began as a part of the transmission, or as its by-product."""
     slack_s = _slack_s(wides)
     if not wide.start_s - slack_s <= first_s <= wide.heard_s + slack_s or power > SAME_LEVEL * wide.top:
         return False
-    if wide.low_hz <= freq_hz <= wide.high_hz:
+    if _swings_to(wide, freq_hz):
         return True
     if wide.reach_low_hz <= freq_hz <= wide.reach_high_hz and SAME_LEVEL * power < wide.top:
         return True
@@ -115,14 +136,16 @@ def _describe(wides: Wides, wide: Wide, entry: Entry) -> None:
         max(min(wide.low_hz, high_hz), low_hz),
         min(max(wide.high_hz, low_hz), high_hz),
     )
-    entry.start_s, entry.end_s, entry.freq_hz = wide.start_s, wide.end_s, wide.freq_hz
+    if wide.has_onset or not entry.start_s < wide.start_s:  # or it began as the tone that it took over
+        entry.start_s = wide.start_s
+    entry.end_s, entry.freq_hz = wide.end_s, wide.freq_hz
     entry.kind, entry.power, entry.snr_db = WIDE, wide.power, wide.snr_db
 
 
 @kernel
 def is_its_carrier(wides: Wides, wide: Wide, first_s: float, freq_hz: float, power: float) -> bool:
     """Whether a line is one of a transmission's main ones. It may have led in, unmodulated."""
-    lead_s = _slack_s(wides) + CALM_SAMPLES * wides.frames.sample_s
+    lead_s = _slack_s(wides) + CALM_SAMPLES * wides.frames.sample_s if wide.has_onset else np.inf
     is_with_it = wide.start_s - lead_s <= first_s <= wide.end_s and wide.low_hz <= freq_hz <= wide.high_hz
     return is_with_it and wide.power < WEAKER * power < WEAKER * SAME_LEVEL * wide.top
 
@@ -142,6 +165,7 @@ def _take_over_tones(wides: Wides, wide: Wide) -> None:
                 end_tone_signal(trails, track)
                 ledger.entries[wide.entry].tracks += 1
             track.signal, trail.doubt = ledger.entries[wide.entry].signal, CLEAR_SIGHTINGS
+            trail.since_s = max(trail.since_s, wide.start_s)  # or it would seem to outlive the row
 
 
 @kernel

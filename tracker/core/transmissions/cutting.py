@@ -126,11 +126,11 @@ def _cut_band(
     start, end = _core(cutter.spectrum[at : at + high - low], 1.0)
     means = cutter.spare[len(cutter.floor) :][: stop - first]
     for t in range(first, stop):
-        level, regions = cutter.level[t][low + start : low + end], cutter.regions[t][low + start : low + end]
+        level, regions = cutter.level[t][low:high], cutter.regions[t][low:high]
         total = 0.0
-        for b in range(end - start):
-            total += level[b] if regions[b] == region else 1.0
-        means[t - first] = total / (end - start)
+        for b in range(high - low):
+            total += level[b] - 1.0 if regions[b] == region else 0.0
+        means[t - first] = 1.0 + total / (end - start)
     _smooth(means, cutter.series)
     _cut_in_time(cutter, first, stop, low, high, region, rounds)
 

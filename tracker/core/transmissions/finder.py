@@ -30,7 +30,7 @@ class Transmission:
     group: Group
     start_s: float
     has_onset: bool
-    """False if it was on when the stream began."""
+    """False if it was on already when its first stretch began."""
     energy: np.ndarray
     """At each fine point, over all its frames."""
     noise: np.ndarray
@@ -84,14 +84,13 @@ class Finder:
 
     def __init__(self, frames: Frames, window: int, hold_s: float | None) -> None:
         self._frames, self._window, self._hold_s = frames, window, hold_s
-        self._length = 0
+        self._length = self._put_off = self._most = 0
         self.reset()
 
     def reset(self) -> None:
         self._floor, self._open = Floor(), list[Transmission]()
         self._groups: list[Group] = []
         """Of the stretch that is being judged."""
-        self._is_first = True
         self.decided_s = -math.inf
         """Whatever began earlier has been judged."""
         frames = self._frames
@@ -104,20 +103,21 @@ class Finder:
         frames = self._frames
         if (length := stretch_samples(1 / frames.sample_s, decimation)) != self._length:
             self._length = length
-            make_room(frames, round(length * (1 + 2 * tuning.PUT_OFF)) + 2 * self._window)
+            self._put_off = round(tuning.PUT_OFF * max(length, tuning.LEAST_KEPT) / STEP)
+            self._most = length // STEP + max(2 * self._put_off, tuning.LEAST_KEPT // STEP)
+            make_room(frames, self._most * STEP + 2 * self._window)
         self._plan(start_s + tuning.PUT_OFF * length * frames.sample_s)
 
     def judge(self, at_once: bool = False, is_over: bool = False) -> list[Transmission]:
         """Return those that have ended, and then the open ones. `at_once` takes a part stretch too."""
         frames, ended = self._frames, []
-        longest = round(self._length * (1 + 2 * tuning.PUT_OFF)) // STEP
         while frames.is_due:
-            count = min(int(np.searchsorted(frames.times_s[: frames.count], frames.due_s)), longest)
+            count = min(int(np.searchsorted(frames.times_s[: frames.count], frames.due_s)), self._most)
             if frames.due_s <= frames.end_s:  # after a gap, the next may be many stretches on
                 next_s = frames.times_s[count] if count < frames.count else frames.end_s
                 self._plan(max(next_s, frames.due_s + 0.5 * self._length * frames.sample_s))
             ended += self._judge(count, round(tuning.PUT_OFF * self._length / STEP))
-            frames.is_due = frames.due_s <= frames.end_s or frames.count > longest
+            frames.is_due = frames.due_s <= frames.end_s or frames.count > self._most
         if at_once or is_over:
             ended += self._judge(frames.count, 0)
         if is_over:
@@ -133,15 +133,16 @@ class Finder:
     def _judge(self, count: int, put_off: int) -> list[Transmission]:
         """Judge the first `count` frames, and drop those that are done with. Return what has ended."""
         frames = self._frames
-        if count < max(tuning.LEAST_FRAMES, 2 * PER_LONG * bool(put_off)):
+        if count < tuning.LEAST_FRAMES:
             return []
-        stretch, kept = self._stretch(count), count - PER_LONG
+        is_early = put_off and self._length < tuning.LEAST_KEPT and count * STEP < tuning.LEAST_KEPT
+        stretch, kept = self._stretch(count), 0 if is_early else count - PER_LONG
         known = [each.group for each in self._open]
         if self._floor.learn(stretch, sum((group.spectrum for group in known), np.zeros(len(frames.floor)))):
             frames.floor[:], frames.has_floor = stretch.floor, True
             self._groups = gather(stretch, known, list(find_patches(stretch)))
             new = self._groups[len(known) :]
-            late = [group.first for group in new if group.first > count - put_off]
+            late = [group.first for group in new if group.first > count - self._put_off]
             kept = min([kept, *(first - CELL for first in late)]) if put_off else kept
             for each in self._open:
                 self._go_on(stretch, each)
@@ -155,7 +156,6 @@ class Finder:
         for each in self._open:
             each.group.carry_over(kept)
         drop_frames(frames, kept)
-        self._is_first &= not kept
         return ended
 
     def _stretch(self, count: int) -> Stretch:
@@ -177,7 +177,7 @@ class Finder:
 
     def _begin(self, stretch: Stretch, group: Group) -> None:
         frames, bins = self._frames, len(stretch.floor)
-        has_onset = not self._is_first or group.first > tuning.TOGETHER
+        has_onset = group.first > tuning.TOGETHER
         start_s = frames.times_s[group.first if has_onset else 0] - STEP * frames.sample_s * (
             1 - has_onset / 2
         )

@@ -27,7 +27,7 @@ class Floor:
             return False
         means = pooled(heard, min(tuning.PER_LONG // tuning.CELL, len(heard)))
         quiet = _quiet_power(means, 1)
-        if len(means) >= tuning.LEAST_NARROWED // tuning.LONG_FRAME or not self._quiet:
+        if len(means) >= tuning.LEAST_KEPT // tuning.LONG_FRAME or not self._quiet:
             self._quiet.append(quiet)
         least = _quiet_power(np.array(self._quiet), 0)
         is_line = self._is_line = self._steady_lines(stretch, quiet, means, on_air)
@@ -101,7 +101,8 @@ def _quiet_power(means: np.ndarray, least_rank: int) -> np.ndarray:
 
     A row that has risen as a whole is left out, or it would be quiet in some bins and not in others.
     """
-    gains = ranked(means[:, ::4] / np.maximum(means[:, ::4].min(axis=0), 1e-300), 0.25)
+    some = means[:, ::4]
+    gains = ranked(some / np.maximum(some.min(axis=0), 1e-100 * some.max() + 1e-300), 0.25)
     means = means[gains <= tuning.RISEN * ranked(gains, tuning.QUIET_SHARE)]
     rank = max(int(tuning.QUIET_SHARE * len(means)), least_rank * (len(means) > 3))
     is_quiet = means <= tuning.QUIET_RANGE * np.sort(means.T)[:, rank]

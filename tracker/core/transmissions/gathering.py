@@ -1,8 +1,8 @@
 """Gathers patches into groups, one for each sender: its lobes, its pulses, and its by-products."""
 
 from enum import Enum, auto
-from itertools import pairwise
-from math import sqrt
+from itertools import chain, pairwise
+from math import log10, sqrt
 
 import numpy as np
 
@@ -96,11 +96,16 @@ def gather(stretch: Stretch, known: list[Group], patches: list[Patch]) -> list[G
     others = list(map(Group, patches))
     while True:
         groups = known.copy()
-        for other in sorted(others, key=lambda group: (-round(np.log10(group.top)), -group.energy.sum())):
-            for group in groups:
-                if claim := _claim(stretch, group, other):
-                    group.take(other, claim)
-                    break
+        for other in sorted(others, key=lambda group: (-round(log10(group.top)), -group.energy.sum())):
+            near = [group for group in groups if _gap(group, other) <= _pause(stretch, group, other)]
+            # More of the same comes first, or one chance likeness would give a station to another for good.
+            claims = chain(
+                ((group, Claim.PART) for group in near if _goes_on(group, other)),
+                ((group, claim) for group in near if (claim := _claim(stretch, group, other))),
+            )
+            for group, claim in claims:
+                group.take(other, claim)
+                break
             else:
                 groups.append(other)
         if len(groups) in (len(known) + len(others), len(known), 1):
@@ -108,16 +113,18 @@ def gather(stretch: Stretch, known: list[Group], patches: list[Patch]) -> list[G
         others = groups[len(known) :]
 
 
-def _claim(stretch: Stretch, group: Group, other: Group) -> Claim | None:
-    gap = max(other.first - group.stop, group.first - other.stop)
+def _gap(group: Group, other: Group) -> int:
+    return max(other.first - group.stop, group.first - other.stop)
+
+
+def _pause(stretch: Stretch, group: Group, other: Group) -> float:
     if stretch.hold is not None:
-        pause = stretch.hold
-    else:
-        pause = max(group.pause, other.pause) if group.pulses and other.pulses else tuning.PAUSE
-    if gap > pause:
-        return None
-    if _goes_on(group, other, gap):
-        return Claim.PART
+        return stretch.hold
+    return max(group.pause, other.pause) if group.pulses and other.pulses else tuning.PAUSE
+
+
+def _claim(stretch: Stretch, group: Group, other: Group) -> Claim | None:
+    gap = _gap(group, other)
     is_during = -gap >= 0.8 * (other.stop - other.first) - TOGETHER
     ratio = group.top / other.top
     if not is_during or ratio < 1 / SAME_LEVEL:
@@ -138,11 +145,11 @@ def _claim(stretch: Stretch, group: Group, other: Group) -> Claim | None:
     return claim if correlation < 0 or (correlation > 0 and is_weak) else None
 
 
-def _goes_on(group: Group, other: Group, gap: int) -> bool:
+def _goes_on(group: Group, other: Group) -> bool:
     """Whether the other is more of the same: in its band at its level, or fading into it, or sweeping on."""
     shared = min(group.high, other.high) - max(group.low, other.low)
     widths = group.high - group.low, other.high - other.low
-    ratio = _ratio(group.top, other.top)
+    ratio, gap = _ratio(group.top, other.top), _gap(group, other)
     if shared > 0.3 * max(widths):
         earlier, later = (group, other) if group.first <= other.first else (other, group)
         return ratio < SAME_LEVEL or (gap <= 2 * CELL and _ratio(earlier.tail, later.head) < SAME_LEVEL)
@@ -158,7 +165,8 @@ def _ratio(one: float, other: float) -> float:
 def _switch_together(stretch: Stretch, group: Group, other: Group, is_weak: bool) -> bool:
     """Both edges agree. An end of the stretch is no edge, and one edge is enough only for a weak patch."""
     slack = TOGETHER * (1 + 2 * is_weak)
-    seen = (group.first > TOGETHER) + (group.stop < len(stretch.power) - TOGETHER)
+    first, stop = min(group.first, other.first), max(group.stop, other.stop)
+    seen = (first > TOGETHER) + (stop < len(stretch.power) - TOGETHER)
     agree = abs(max(group.first, 0) - other.first) <= slack and abs(group.stop - other.stop) <= slack
     return agree and seen + is_weak >= 2
 

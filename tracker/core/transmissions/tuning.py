@@ -11,8 +11,9 @@ CELL = 4
 
 LEAST_STRETCH, MOST_STRETCH, STRETCH_S = 3 << 14, 1 << 18, 0.75
 """Samples from one judgement to the next: that time's worth, within those limits."""
-LEAST_NARROWED = 1 << 14
-"""Of a band that has been decimated, whose samples each stand for several."""
+LEAST_NARROWED, LEAST_KEPT = 1 << 10, 1 << 14
+"""A decimated band's samples each stand for several, so it is judged after as few as the first. They are
+judged again until there are the second, which a floor needs."""
 PUT_OFF = 1 / 4
 """What starts in this last share of a stretch waits for the next. So no row is out later than 61,440 samples,
 or 0.94 s, after its start."""
@@ -123,6 +124,10 @@ BASEBAND, SOUND_BINS = 2.5, 5
 carrier. A voice has most of its power within the second."""
 SOUND_RANGE, SOUND_SWELL = 300.0, 3.0
 """So is what lies this far under the power there, or swells and fades by this, as breath and song do."""
+SWELL_SHARE = 0.25
+"""Or, unless its envelope is constant, by this share of its rise over the floor, in decibels."""
+ECHO = 1000.0
+"""Within a cell of its edges, a transmission has fallen by this, or into the noise."""
 STEADY_BINS = 0.8
 """A burst too short for a long frame is lines if its bins keep this share of their power throughout."""
 OCCUPIED = 0.99

@@ -21,6 +21,7 @@ def is_transmission(stretch: Stretch, group: Group) -> bool:
     first, stop = group.span
     low, high = band_holding(group.energy, tuning.OCCUPIED)
     bins = slice(max(int(low) - 1, 0), int(high) + 2)
+    own = group.energy.nonzero()[0]
     band = stretch.power[first:stop, bins]
     is_constant = has_constant_envelope(band[1:-1])
     if stretch.was_real and _is_sound(stretch, group, band, is_constant):
@@ -31,6 +32,7 @@ def is_transmission(stretch: Stretch, group: Group) -> bool:
     if on < max(tuning.LEAST_FRAMES, min(len(band) / 2, tuning.CLICKS * tuning.LEAST_FRAMES)):
         return False
     fine = fine_excess(stretch, first, stop, bins)
+    fine[:, : FINE * max(own[0] - bins.start, 0)] = fine[:, FINE * (own[-1] + 1 - bins.start) :] = 0.0
     width = _core_width(stretch, group, fine, bins)
     if width < tuning.LEAST_WIDTH:
         # A longer window has had a closer look, and if it found no lines, no other row would tell of it.
@@ -51,8 +53,12 @@ def _are_strikes(pulses: list[tuple[int, int]]) -> bool:
     return bool(periods.min() >= tuning.PULSE and np.ptp(periods) <= 2)
 
 
+def _core_noise(stretch: Stretch, group: Group) -> float:
+    return float(stretch.floor[int(group.low) : int(group.high) + 1].sum())
+
+
 def _is_faint(stretch: Stretch, group: Group) -> bool:
-    noise = stretch.floor[int(group.low) : int(group.high) + 1].sum()
+    noise = _core_noise(stretch, group)
     least_snr = tuning.NARROW_SNR if group.high - group.low < tuning.NARROW_BINS else tuning.LEAST_SNR
     evidence = sum(patch.evidence for patch in group.patches)
     return (
@@ -88,11 +94,12 @@ def _is_modulated(stretch: Stretch, group: Group, bins: slice, fine: np.ndarray,
         return False
     if not has_onset and not goes_to_and_fro and followed > tuning.ONE_LINE and beside_strongest > 0.5:
         return False
+    if (is_constant or stretch.was_real) and abs(moves.sum()) > max(abs(moves).sum(), width) / 2:  # a glide
+        return False
     if not is_constant:
         is_resonance = stretch.was_real and not has_onset
         return is_continuous and not is_resonance and not _is_like_noise(stretch, group)
-    only_drifts = abs(moves.sum()) > max(abs(moves).sum(), width) / 2
-    return bool(is_continuous or is_one_sweep) and not only_drifts
+    return bool(is_continuous or is_one_sweep)
 
 
 def _crossings(centres: np.ndarray) -> int:
@@ -127,10 +134,25 @@ def _is_sound(stretch: Stretch, group: Group, band: np.ndarray, is_constant: boo
         return True
     if not is_constant and lowest - stretch.floor[bins].sum() > group.power:
         return True
+    if not is_constant and not _is_switched(stretch, group):
+        return True
     levels = pooled(band[1 : 64 * CELL + 1], min(max(len(band) // 8, 1), 4 * CELL)).sum(axis=1)
     if group.pulses or len(levels) < 4:
         return False
-    return bool(ranked(levels, 0.85) > tuning.SOUND_SWELL * ranked(levels, 0.15))
+    rise = np.inf if is_constant else 1 + group.power / _core_noise(stretch, group)
+    return bool(ranked(levels, 0.85) > min(tuning.SOUND_SWELL, rise**tuning.SWELL_SHARE) * ranked(levels, 0.15))
+
+
+def _is_switched(stretch: Stretch, group: Group) -> bool:
+    """Whether its band is quiet just before and after it. A sound swells, and leaves an echo."""
+    first, stop = group.span
+    core, noise = slice(int(group.low), int(group.high) + 1), _core_noise(stretch, group)
+    quiet = noise + max(group.top / tuning.ECHO, min(noise, group.power / tuning.SAME_LEVEL))
+    sides = (
+        stretch.power[max(first - 3 * CELL, 0) : max(first - CELL, 0)],
+        stretch.power[stop + CELL :][: 2 * CELL],
+    )
+    return all(side[:, core].sum() <= quiet * len(side) for side in sides)
 
 
 def _followed_shares(stretch: Stretch, group: Group, bins: slice) -> tuple[float, float, float]:
