@@ -5,6 +5,7 @@ A confirmed track is announced here, since that depends on what it lies within.
 
 import numpy as np
 
+from tracker.core.arithmetic import fill
 from tracker.core.families.memory import Families, close_family
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats, State
@@ -345,7 +346,8 @@ def end_all(signals: Signals) -> None:
         end_track(signals, signals.tracks.rows[index], stands)
     release_withheld(signals.waiting)
     signals.windows, signals.wides.is_on_air, signals.wides.overflowed = 0, False, False
-    signals.waiting.unrest, signals.waiting.sweep_s = 0, -np.inf
+    signals.waiting.unrest = 0
+    fill(signals.waiting.swept_s, -np.inf)
     signals.waiting.usual_power, signals.waiting.rise, signals.waiting.calm_s = np.inf, 0.0, 0.0
 
 

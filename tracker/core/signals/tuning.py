@@ -37,7 +37,7 @@ RECENT_FRAMES, SETTLED_FRAMES = 8, 3
 """Short frames that show whether a line's band is restless, and the fewest that do."""
 UNREST, MOST_UNREST = 2, 8
 """Until the first judgement lines wait while a third of the windows are not calm. An onset makes three."""
-SWEEP_BINS, JUMP_BINS = 1.5, 32.0
+SWEEP_BINS, JUMP_BINS = 1.5, 32
 """Short bins. A line that starts within the second of one that has swept the first may be its next chirp."""
 RECENT_ENDS = 32
 """Among so many is the last pulse of a keyed carrier, with its sidebands."""

@@ -4,8 +4,9 @@ from typing import Annotated
 
 import numpy as np
 
+from tracker.core.arithmetic import count_above
 from tracker.core.jit.compile import kernel
-from tracker.core.jit.state import State, copy_row
+from tracker.core.jit.state import Floats, State, copy_row
 from tracker.core.report import Report, write_event
 from tracker.core.signals import tuning
 from tracker.core.signals.ledger import NO_ID, NONE, TONE, Entries, open_entry, publish
@@ -13,7 +14,7 @@ from tracker.core.signals.spectrogram import total
 from tracker.core.signals.tone import Trail, describe_tone_signal, judge_line
 from tracker.core.signals.wide import Wides, find_origin, is_heard_at, is_in_open_band, is_its_carrier
 from tracker.core.tracks.memory import Track
-from tracker.core.transmissions.frames import is_restless, power_between
+from tracker.core.transmissions.frames import bin_at, is_restless, power_between
 from tracker.core.transmissions.tuning import FRAME, KEYED_PAUSES, PULSE, PULSE_S, STEP
 from tracker.results import columns
 
@@ -43,9 +44,8 @@ class Waiting(State):
     """Since when steady lines have made up what stands over the floor."""
     unrest: int
     """Until the first judgement, it rises with each window in which they have not, and else falls."""
-    sweep_s: float
-    sweep_hz: float
-    """Where an undecided line that has swept was last seen."""
+    swept_s: Floats
+    """For each short bin, when an undecided line that has swept was last seen there."""
     ended: Annotated[np.ndarray, _ENDED, 1]
     """The tracks and families that ended while they waited."""
     tracks: Annotated[np.ndarray, columns.TRACK, 1]
@@ -59,7 +59,7 @@ def new_waiting(wides: Wides) -> Waiting:
         wides=wides,
         report=wides.report,
         usual_power=np.inf,
-        sweep_s=-np.inf,
+        swept_s=np.full(len(wides.frames.floor), -np.inf),
         ended=np.empty(tuning.MOST_WAITING, _ENDED),
         tracks=np.empty(tuning.MOST_WAITING, columns.TRACK),
         signals=np.empty(tuning.MOST_WAITING, columns.SIGNAL),
@@ -136,8 +136,9 @@ def _has_swept(waiting: Waiting, trail: Trail) -> bool:
 
 @kernel
 def _follows_a_sweep(waiting: Waiting, trail: Trail) -> bool:
-    is_near = abs(waiting.sweep_hz - trail.freq_hz) * waiting.wides.frames.sample_s * FRAME < tuning.JUMP_BINS
-    return is_near and abs(trail.time_s - waiting.sweep_s) < _settling_s(waiting)
+    middle, since_s = bin_at(waiting.wides.frames, trail.freq_hz), trail.time_s - _settling_s(waiting)
+    near = waiting.swept_s[max(middle - tuning.JUMP_BINS, 0) : middle + tuning.JUMP_BINS + 1]
+    return count_above(near, since_s) > 0
 
 
 @kernel
@@ -150,7 +151,7 @@ def watch_line(waiting: Waiting, trail: Trail) -> None:
     if trail.sightings == 1:
         trail.restless_sightings += _follows_a_pulse(waiting, trail) or _follows_a_sweep(waiting, trail)
     elif _has_swept(waiting, trail):
-        waiting.sweep_s, waiting.sweep_hz = trail.time_s, trail.freq_hz
+        waiting.swept_s[bin_at(frames, trail.freq_hz)] = trail.time_s
     # Its own onset is restless too, so only the frames that follow its first window count against it.
     later = int(age_s / (STEP * frames.sample_s) + 0.5) - 1
     is_settled, count = (

@@ -1,7 +1,7 @@
 """Gathers patches into groups, one for each sender: its lobes, its pulses, and its by-products."""
 
 from enum import Enum, auto
-from itertools import chain, pairwise
+from itertools import pairwise
 from math import log10, sqrt
 
 import numpy as np
@@ -97,15 +97,12 @@ def gather(stretch: Stretch, known: list[Group], patches: list[Patch]) -> list[G
     while True:
         groups = known.copy()
         for other in sorted(others, key=lambda group: (-round(log10(group.top)), -group.energy.sum())):
-            near = [group for group in groups if _gap(group, other) <= _pause(stretch, group, other)]
-            # More of the same comes first, or one chance likeness would give a station to another for good.
-            claims = chain(
-                ((group, Claim.PART) for group in near if _goes_on(group, other)),
-                ((group, claim) for group in near if (claim := _claim(stretch, group, other))),
-            )
-            for group, claim in claims:
-                group.take(other, claim)
-                break
+            # An open row has the first word on its own, or one chance likeness would take that for good.
+            own = [group for group in known if _goes_on(stretch, group, other)]
+            for group in own or groups:
+                if claim := _claim(stretch, group, other):
+                    group.take(other, claim)
+                    break
             else:
                 groups.append(other)
         if len(groups) in (len(known) + len(others), len(known), 1):
@@ -113,18 +110,18 @@ def gather(stretch: Stretch, known: list[Group], patches: list[Patch]) -> list[G
         others = groups[len(known) :]
 
 
-def _gap(group: Group, other: Group) -> int:
-    return max(other.first - group.stop, group.first - other.stop)
-
-
-def _pause(stretch: Stretch, group: Group, other: Group) -> float:
-    if stretch.hold is not None:
-        return stretch.hold
-    return max(group.pause, other.pause) if group.pulses and other.pulses else tuning.PAUSE
+def _gap(stretch: Stretch, group: Group, other: Group) -> int | None:
+    """The frames between them, unless that is more than a pause."""
+    gap = max(other.first - group.stop, group.first - other.stop)
+    pause = max(group.pause, other.pause) if group.pulses and other.pulses else tuning.PAUSE
+    return gap if gap <= (pause if stretch.hold is None else stretch.hold) else None
 
 
 def _claim(stretch: Stretch, group: Group, other: Group) -> Claim | None:
-    gap = _gap(group, other)
+    if (gap := _gap(stretch, group, other)) is None:
+        return None
+    if _goes_on(stretch, group, other):
+        return Claim.PART
     is_during = -gap >= 0.8 * (other.stop - other.first) - TOGETHER
     ratio = group.top / other.top
     if not is_during or ratio < 1 / SAME_LEVEL:
@@ -145,17 +142,19 @@ def _claim(stretch: Stretch, group: Group, other: Group) -> Claim | None:
     return claim if correlation < 0 or (correlation > 0 and is_weak) else None
 
 
-def _goes_on(group: Group, other: Group) -> bool:
+def _goes_on(stretch: Stretch, group: Group, other: Group) -> bool:
     """Whether the other is more of the same: in its band at its level, or fading into it, or sweeping on."""
     shared = min(group.high, other.high) - max(group.low, other.low)
+    if shared <= -1 or (gap := _gap(stretch, group, other)) is None:
+        return False
     widths = group.high - group.low, other.high - other.low
-    ratio, gap = _ratio(group.top, other.top), _gap(group, other)
+    ratio = _ratio(group.top, other.top)
     if shared > 0.3 * max(widths):
         earlier, later = (group, other) if group.first <= other.first else (other, group)
         return ratio < SAME_LEVEL or (gap <= 2 * CELL and _ratio(earlier.tail, later.head) < SAME_LEVEL)
     if shared > 0.5 * min(widths) and gap <= 0:
         return ratio < SAME_LEVEL
-    return shared > -1 and ratio < tuning.SAME_SWEEP and gap > -tuning.PER_LONG
+    return ratio < tuning.SAME_SWEEP and gap > -tuning.PER_LONG
 
 
 def _ratio(one: float, other: float) -> float:

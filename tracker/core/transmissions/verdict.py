@@ -83,7 +83,8 @@ def _is_modulated(stretch: Stretch, group: Group, bins: slice, fine: np.ndarray,
     if goes_to_and_fro and abs(moves).mean() > max(tuning.HOPPING, tuning.HOPPING_SHARE * width):
         return True
     followed, beside_strongest, in_families = _followed_shares(stretch, group, bins)
-    is_one_line = strongest > tuning.ONE_LINE and beside_strongest < 0.5
+    # What a sweep smears beside its line is that line's, up to the share that would be a continuum.
+    is_one_line = strongest + min(between, tuning.SIDEBANDS) > tuning.ONE_LINE and beside_strongest < 0.5
     fills_its_core = group.high - group.low > tuning.LEAST_SWEEP and np.ptp(centres) > width / 2
     is_one_sweep = goes_to_and_fro and is_one_line and fills_its_core
     if followed > 0.5 and between < tuning.CONTINUUM * max(1.2 * followed, 1.0) and not is_one_sweep:
