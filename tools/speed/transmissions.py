@@ -58,7 +58,7 @@ def _spectra_seconds(samples: np.ndarray, rate_hz: float) -> float:
 
 
 def _judging_seconds(samples: np.ndarray, rate_hz: float) -> float:
-    """Within a whole run, since the tracks have a say, and the fits between two judgements empty the caches."""
+    """Within a whole run, since the tracks have a say, and the fits in between empty the caches."""
     spent = []
 
     def timed(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -87,9 +87,14 @@ def stage(size: float) -> Table:
         for rate_hz in _RATES:
             unit = fft_unit(N) * len(samples) / _HOP
             spectra, judging = _spectra_seconds(samples, rate_hz), _judging_seconds(samples, rate_hz)
-            figures += [Figure(spectra / unit, None, ".1f"), Figure((spectra + judging) / unit, target, ".1f")]
+            figures += [
+                Figure(spectra / unit, None, ".1f"),
+                Figure((spectra + judging) / unit, target, ".1f"),
+            ]
         rows.append([name, *figures])
-    columns = [f"{what}, {rate / 1e3:g} kS/s" for rate in _RATES for what in ("Spectra", f"In all ({target})")]
+    columns = [
+        f"{what}, {rate / 1e3:g} kS/s" for rate in _RATES for what in ("Spectra", f"In all ({target})")
+    ]
     return Table(["Scene", *columns], rows, machine())
 
 

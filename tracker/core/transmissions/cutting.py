@@ -30,11 +30,15 @@ class Cutter(State):
     floor: Floats
     gain: Floats
     longest_pulse: float
+    lines: Table
     """As `Stretch` has them."""
     level: Floats2D
     """Each cell over its floor."""
+    on: Annotated[np.ndarray, np.bool_, 2]
     regions: Annotated[np.ndarray, np.int32, 2]
     """0 where a cell is off."""
+    seeds: Table
+    """The cell and bin of each run that a region has yet to take in."""
     bridged: int
     boxes: Table
     """Still to do: first and stop cell, low and high bin, region, and the rounds of cutting that are left."""
@@ -83,7 +87,7 @@ def _mean_spectrum(cutter: Cutter, first: int, stop: int, low: int, high: int, r
 
 
 @kernel
-def _push(cutter: Cutter, first: int, stop: int, low: int, high: int, region: int, rounds: int) -> None:
+def push_box(cutter: Cutter, first: int, stop: int, low: int, high: int, region: int, rounds: int) -> None:
     box = cutter.boxes[cutter.box_count]
     box[0], box[1], box[2], box[3], box[4], box[5] = first, stop, low, high, region, rounds
     cutter.box_count += 1
@@ -112,7 +116,7 @@ def _cut_in_time(
                 spans[left, 0], spans[left, 1], left = done, before, left + 1
             if start < end:
                 is_whole = last + 1 - start > 0.9 * (stop - first)
-                _push(
+                push_box(
                     cutter, first + start, first + last + 1, low, high, region, 0 if is_whole else rounds - 1
                 )
             done = last + 2

@@ -9,8 +9,9 @@ from tracker.core.transmissions import tuning
 from tracker.core.transmissions.floor import Floor
 from tracker.core.transmissions.frames import Frames, drop_frames, make_room
 from tracker.core.transmissions.gathering import Group, gather
+from tracker.core.transmissions.measures import band_holding
 from tracker.core.transmissions.patches import find_patches
-from tracker.core.transmissions.stretch import Stretch, band_holding, smoothed
+from tracker.core.transmissions.stretch import Stretch, smoothed
 from tracker.core.transmissions.tuning import CELL, FINE, FRAME, PER_LONG, STEP
 from tracker.core.transmissions.verdict import fine_excess, is_transmission
 

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from tracker.core.transmissions import tuning
-from tracker.core.transmissions.stretch import Stretch, has_constant_envelope, pooled, ranked, runs, smoothed
+from tracker.core.transmissions.measures import has_constant_envelope
+from tracker.core.transmissions.stretch import Stretch, pooled, ranked, runs, smoothed
 
 _LOOKS = 6
 _DISTANCES = np.maximum(abs(np.arange(-24, 25)) - 0.5, 1.2)
@@ -22,7 +23,9 @@ class Floor:
 
     def learn(self, stretch: Stretch, on_air: np.ndarray) -> bool:
         """Set the stretch's floor and gain, unless it is silent. `on_air` is what open rows hold."""
-        heard = stretch.cells[stretch.cells.any(axis=1)]
+        heard = stretch.cells
+        if not heard[:, 0].all():
+            heard = heard[heard.any(axis=1)]
         if not len(heard):
             return False
         means = pooled(heard, min(tuning.PER_LONG // tuning.CELL, len(heard)))
@@ -89,7 +92,7 @@ class Floor:
                     or _stands_alone(stretch, quiet, low, high)
                     or (
                         ranked(means[:, low:high].sum(axis=1), 0.5) < most
-                        and has_constant_envelope(stretch.power[:, low:high])
+                        and has_constant_envelope(stretch.power, 0, len(stretch.power), low, high)
                     )
                 ):
                     floor[low:high] = ground[low:high]

@@ -7,13 +7,12 @@ from math import log10, sqrt
 import numpy as np
 
 from tracker.core.transmissions import tuning
+from tracker.core.transmissions.measures import band_holding, correlate_changes, has_constant_envelope
 from tracker.core.transmissions.patches import Patch
-from tracker.core.transmissions.stretch import Stretch, band_holding, has_constant_envelope
+from tracker.core.transmissions.stretch import Stretch
 from tracker.core.transmissions.tuning import CELL, CORE, SAME_LEVEL, TOGETHER
 
-_SIGMAS = 4.3
-_JUNCTIONS = 4
-"""The changes that two unrelated bursts may share, if one starts as the other ends."""
+_SIGMAS, _LEAST_CHANGES = 4.3, 11
 
 
 class Claim(Enum):
@@ -176,7 +175,7 @@ def _is_splatter(stretch: Stretch, group: Group, other: Group) -> bool:
     if not (group.regions & other.regions or (len(gain) and gain.mean() > tuning.ON)):
         return False
     bins = other.bins
-    return not has_constant_envelope(stretch.power[other.first : other.stop, bins[0] : bins[-1] + 1])
+    return not has_constant_envelope(stretch.power, max(other.first, 0), other.stop, bins[0], bins[-1] + 1)
 
 
 def _correlation(stretch: Stretch, group: Group, other: Group) -> float:
@@ -189,15 +188,13 @@ def _correlation(stretch: Stretch, group: Group, other: Group) -> float:
             max(first - reach, min(group.first, other.first), 0),
             min(stop + reach, max(group.stop, other.stop)),
         )
-    frames = stretch.power[first + 2 : max(min(stop - 2, first + 1024), 0) : 2]
-    if len(frames) < 3 * _JUNCTIONS:
+    first, stop = first + 2, min(stop - 2, first + 1024)
+    if (changes := (stop - first - 1) // 2) < _LEAST_CHANGES:
         return 0.0
-    theirs = other.spectrum > 0
-    ours = (group.spectrum > group.spectrum.max() / 100) & ~theirs
-    a, b = np.diff(frames @ np.array([ours, theirs], float).T, axis=0).T / other.top
-    products = np.sort(a * b)
-    scale = sqrt(a @ a) * sqrt(b @ b) or 1.0
+    whole, but_junctions, along = correlate_changes(
+        stretch.power, first, stop, group.spectrum, other.spectrum
+    )
     is_far = max(other.low - group.high, group.low - other.high) > 2 * (other.high - other.low)
-    least = max(tuning.LINKED_AFAR if is_far else tuning.LINKED, min(_SIGMAS / sqrt(len(a)), 0.75))
-    against, along = products[0 if is_during else _JUNCTIONS :].sum() / scale, products[:-1].sum() / scale
-    return float(against if against < -least else along if along > least else 0.0)
+    least = max(tuning.LINKED_AFAR if is_far else tuning.LINKED, min(_SIGMAS / sqrt(changes), 0.75))
+    against = whole if is_during else but_junctions
+    return against if against < -least else along if along > least else 0.0

@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from tracker.core.transmissions.cutting import PATCH, Cutter, cut_boxes
-from tracker.core.transmissions.stretch import Stretch, smoothed
-from tracker.core.transmissions.tuning import CELL, ON
+from tracker.core.transmissions.measures import load_measures
+from tracker.core.transmissions.regions import find_regions
+from tracker.core.transmissions.stretch import Stretch
+from tracker.core.transmissions.tuning import CELL
 
 _BRIDGED = 2
 """Cells. A weak signal flickers for so long."""
-_ROUNDS = 2
-"""A box is cut in frequency and then in time, and each shorter part once more."""
 _AT_ONCE = 32
 
 
@@ -36,17 +35,8 @@ class Patch:
 
 
 def find_patches(stretch: Stretch) -> Iterator[Patch]:
-    level = stretch.cells * (1 / stretch.floor)
-    if stretch.gain.max() > 1:
-        level *= 1 / stretch.gain[:, None]
-    for low, high in stretch.lines:  # or a spur would cut every packet in two
-        if low and high < level.shape[1]:
-            across = np.minimum(level[:, low - 1], level[:, high])
-            np.maximum(level[:, low:high], across[:, None], out=level[:, low:high])
-    on = smoothed(smoothed(level).T).T > ON
-    if np.count_nonzero(on) < 4:
-        return
-    cutter = _new_cutter(stretch, level, on)
+    cutter = _new_cutter(stretch)
+    find_regions(cutter)
     while cutter.box_count:
         count, done = cut_boxes(cutter), 0
         pulses = list(map(tuple, cutter.pulses[: cutter.pulse_count].tolist()))
@@ -55,29 +45,21 @@ def find_patches(stretch: Stretch) -> Iterator[Patch]:
             done = row[-1]
 
 
-def _new_cutter(stretch: Stretch, level: np.ndarray, on: np.ndarray) -> Cutter:
-    """With a box round each region of cells that are on, or two cells apart in time."""
-    reach = on.copy()
-    reach[1:] |= on[:-1]
-    reach[:-1] |= on[1:]
-    regions = np.zeros(on.shape, np.int32)
-    count = ndimage.label(reach, output=regions)
-    boxes = np.empty((2 * on.size, 6), int)  # more than the cuts can leave
-    for index, (cells, bins) in enumerate(ndimage.find_objects(regions, count)):
-        boxes[index] = cells.start, cells.stop, bins.start, bins.stop, index + 1, _ROUNDS
-    regions *= on
-    frames, width = stretch.power.shape
+def _new_cutter(stretch: Stretch) -> Cutter:
+    (frames, width), cells = stretch.power.shape, stretch.cells
     return Cutter(
         power=stretch.power,
         cells=stretch.cells,
         floor=stretch.floor,
         gain=stretch.gain,
         longest_pulse=stretch.longest_pulse,
-        level=level,
-        regions=regions,
+        lines=np.array(stretch.lines, int).reshape(-1, 2),
+        level=np.empty(cells.shape),
+        on=np.empty(cells.shape, bool),
+        regions=np.empty(cells.shape, np.int32),
+        seeds=np.empty((cells.size, 2), int),
         bridged=_BRIDGED if stretch.hold is None else int(np.clip(stretch.hold / CELL - 2, 0, _BRIDGED)),
-        boxes=boxes,
-        box_count=count,
+        boxes=np.empty((2 * cells.size, 6), int),  # more than the cuts can leave
         spans=np.empty((frames, 2), int),
         spectrum=np.empty(width),
         series=np.empty(frames),
@@ -90,4 +72,6 @@ def _new_cutter(stretch: Stretch, level: np.ndarray, on: np.ndarray) -> Cutter:
 
 def load_cutter() -> None:
     """Compile it, or load it from the cache, so that a stream's first transmission need not wait for that."""
+    find_regions(Cutter())
     cut_boxes(Cutter())
+    load_measures()

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tracker.core.transmissions.tuning import CELL, CONSTANT, CONSTANT_FRAMES, LIVELY
+from tracker.core.transmissions.tuning import CELL
 
 
 @dataclass(slots=True)
@@ -73,29 +73,3 @@ def runs(on: np.ndarray, bridged: int = 0) -> list[tuple[int, int]]:
 def ranked(values: np.ndarray, share: float) -> np.ndarray:
     """That quantile along the last axis, without `numpy.quantile`'s overhead."""
     return np.sort(values)[..., int(share * values.shape[-1])]
-
-
-def band_holding(spectrum: np.ndarray, share: float) -> tuple[float, float]:
-    """The edges between which that share of the power lies. Point k reaches from k to k + 1."""
-    sums = np.zeros(len(spectrum) + 1)
-    spectrum.cumsum(out=sums[1:])
-    tail = (1 - share) / 2 * sums[-1]
-    low, high = np.interp((tail, sums[-1] - tail), sums, np.arange(len(sums))).tolist()
-    return low, high
-
-
-def has_constant_envelope(band: np.ndarray) -> bool:
-    """Whether power moves between the bins of these frames while their sum stays, switching apart."""
-    band = band[:: 2 * (1 + len(band) // 256)]
-    sums = band.sum(axis=1)
-    both = sums[1:] + sums[:-1] + 1e-300
-    of_sum = ((sums[1:] - sums[:-1]) / both) ** 2
-    stays = of_sum < 0.25
-    if (count := np.count_nonzero(stays)) < max(3, 0.7 * len(stays)):
-        return False
-    changes, shares = (band[1:] - band[:-1])[stays], band[1:][stays]
-    changes /= both[stays, None]
-    shares /= both[stays, None]
-    of_bins = np.vdot(changes, changes)
-    limit = CONSTANT * count / (count + CONSTANT_FRAMES)
-    return bool(of_sum[stays].sum() < limit * of_bins and of_bins > LIVELY * np.vdot(shares, shares))

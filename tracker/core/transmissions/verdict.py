@@ -1,15 +1,13 @@
 """Tells a transmission from the other things that stand over the floor: lines, sounds, clicks and noise."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from tracker.core.transmissions import tuning
 from tracker.core.transmissions.gathering import Group
-from tracker.core.transmissions.stretch import Stretch, band_holding, has_constant_envelope, pooled, ranked
+from tracker.core.transmissions.measures import band_holding, has_constant_envelope, line_shares, sum_frames
+from tracker.core.transmissions.stretch import Stretch, pooled, ranked
 from tracker.core.transmissions.tuning import CELL, FINE, PER_LONG
 
-_NEIGHBOURS, _RANK, _RANK_OF_NOISE = 9, 2, 0.38
-"""The third least of nine points passes between lines five points apart. Of noise, it is that of the mean."""
 _LOOKS, _IDLE_LOOKS = 6, 4
 
 
@@ -22,14 +20,15 @@ def is_transmission(stretch: Stretch, group: Group) -> bool:
     low, high = band_holding(group.energy, tuning.OCCUPIED)
     bins = slice(max(int(low) - 1, 0), int(high) + 2)
     own = group.energy.nonzero()[0]
-    band = stretch.power[first:stop, bins]
-    is_constant = has_constant_envelope(band[1:-1])
-    if stretch.was_real and _is_sound(stretch, group, band, is_constant):
+    sums = np.empty((stop - first, 2))
+    sum_frames(stretch.power, first, stop, bins.start, bins.stop, sums)
+    is_constant = has_constant_envelope(stretch.power, first + 1, stop - 1, bins.start, bins.stop)
+    if stretch.was_real and _is_sound(stretch, group, sums, is_constant):
         return False
     if len(group.pulses) >= tuning.LEAST_PULSES and (_has_onset(group) or not stretch.was_real):
         return not _are_strikes(group.pulses)
-    on = np.count_nonzero(band.sum(axis=1) > group.top / tuning.DROP)
-    if on < max(tuning.LEAST_FRAMES, min(len(band) / 2, tuning.CLICKS * tuning.LEAST_FRAMES)):
+    on = np.count_nonzero(sums[:, 0] > group.top / tuning.DROP)
+    if on < max(tuning.LEAST_FRAMES, min(len(sums) / 2, tuning.CLICKS * tuning.LEAST_FRAMES)):
         return False
     fine = fine_excess(stretch, first, stop, bins)
     fine[:, : FINE * max(own[0] - bins.start, 0)] = fine[:, FINE * (own[-1] + 1 - bins.start) :] = 0.0
@@ -39,7 +38,7 @@ def is_transmission(stretch: Stretch, group: Group) -> bool:
         is_unexplained = _followed_shares(stretch, group, bins)[0] < tuning.SIDEBANDS
         is_resolved = stretch.window > tuning.LONG_FRAME and len(fine) >= _LOOKS
         return is_resolved and is_unexplained and width > tuning.RESOLVED_WIDTH
-    return _is_modulated(stretch, group, bins, fine, is_constant)
+    return _is_modulated(stretch, group, bins, fine, sums, is_constant)
 
 
 def _has_onset(group: Group) -> bool:
@@ -66,18 +65,19 @@ def _is_faint(stretch: Stretch, group: Group) -> bool:
     )
 
 
-def _is_modulated(stretch: Stretch, group: Group, bins: slice, fine: np.ndarray, is_constant: bool) -> bool:
+def _is_modulated(
+    stretch: Stretch, group: Group, bins: slice, fine: np.ndarray, sums: np.ndarray, is_constant: bool
+) -> bool:
     """Whether a group that is wide enough is one carrier's modulation, and not lines or noise."""
     first, stop = group.span
-    band = stretch.power[first:stop, bins]
     has_onset = _has_onset(group)
-    between, strongest = _shares(band, fine)
+    between, strongest = _shares(stretch.power[first:stop, bins], fine)
     is_continuous = between > max(tuning.CONTINUUM * (1 - strongest), tuning.SIDEBANDS)
     may_be_idle = has_onset and (is_constant or len(fine) < 3)
     may_be_idle = may_be_idle and tuning.LEAST_CARRIER < strongest < tuning.FOLLOWED
     if not is_continuous and may_be_idle and _is_mirrored(fine):
         return True
-    centres, width = _centres(band), max(group.high - group.low - 2, 1.0)  # less what the taper adds
+    centres, width = _centres(sums), max(group.high - group.low - 2, 1.0)  # less what the taper adds
     moves = np.diff(centres)
     goes_to_and_fro = is_constant and _crossings(centres) >= tuning.CROSSINGS
     if goes_to_and_fro and abs(moves).mean() > max(tuning.HOPPING, tuning.HOPPING_SHARE * width):
@@ -127,7 +127,7 @@ def _is_mirrored(fine: np.ndarray) -> bool:
     return bool(np.fft.irfft(sizes * sizes).max() > tuning.MIRRORED * rest)
 
 
-def _is_sound(stretch: Stretch, group: Group, band: np.ndarray, is_constant: bool) -> bool:
+def _is_sound(stretch: Stretch, group: Group, sums: np.ndarray, is_constant: bool) -> bool:
     """Whether it is more likely part of a sound or a vibration, which real samples may hold."""
     bins = slice(max(round(stretch.zero_bin) + tuning.SOUND_BINS, 0))
     lowest = stretch.cells[:, bins].sum() / len(stretch.cells)
@@ -137,11 +137,13 @@ def _is_sound(stretch: Stretch, group: Group, band: np.ndarray, is_constant: boo
         return True
     if not is_constant and not _is_switched(stretch, group):
         return True
-    levels = pooled(band[1 : 64 * CELL + 1], min(max(len(band) // 8, 1), 4 * CELL)).sum(axis=1)
+    levels = pooled(sums[1 : 64 * CELL + 1], min(max(len(sums) // 8, 1), 4 * CELL))[:, 0]
     if group.pulses or len(levels) < 4:
         return False
     rise = np.inf if is_constant else 1 + group.power / _core_noise(stretch, group)
-    return bool(ranked(levels, 0.85) > min(tuning.SOUND_SWELL, rise**tuning.SWELL_SHARE) * ranked(levels, 0.15))
+    return bool(
+        ranked(levels, 0.85) > min(tuning.SOUND_SWELL, rise**tuning.SWELL_SHARE) * ranked(levels, 0.15)
+    )
 
 
 def _is_switched(stretch: Stretch, group: Group) -> bool:
@@ -185,10 +187,10 @@ def _core_width(stretch: Stretch, group: Group, fine: np.ndarray, bins: slice) -
     return (high - low) / FINE if points.any() else 0.0
 
 
-def _centres(band: np.ndarray) -> np.ndarray:
+def _centres(sums: np.ndarray) -> np.ndarray:
     """Of the power in each cell, in bins. Where there are few cells, in each frame."""
-    cells = pooled(band, CELL) if len(band) >= 16 * CELL else band
-    centres: np.ndarray = cells @ np.arange(band.shape[1]) / np.maximum(cells.sum(axis=1), 1e-300)
+    cells = pooled(sums, CELL) if len(sums) >= 16 * CELL else sums
+    centres: np.ndarray = cells[:, 1] / np.maximum(cells[:, 0], 1e-300)
     return centres
 
 
@@ -196,13 +198,7 @@ def _shares(band: np.ndarray, fine: np.ndarray) -> tuple[float, float]:
     """Of its power at one time, the share between its lines, and that in the strongest."""
     if not len(fine):
         return float(ranked(band.T, 0.2).sum() < tuning.STEADY_BINS * band.sum() / len(band)), 0.0
-    looks = fine[:: -(-len(fine) // _LOOKS)]
-    stride = 1 + looks.shape[1] // 64
-    around = sliding_window_view(looks, _NEIGHBOURS, axis=1)[:, ::stride]
-    between = stride * np.maximum(np.sort(around)[..., _RANK], 0.0).sum() / _RANK_OF_NOISE
-    strongest = (looks[:, 2:] + looks[:, 1:-1] + looks[:, :-2]).max(axis=1).sum()
-    total = max(looks.sum(), strongest, 1e-300)
-    return float(between / total), float(strongest / total)
+    return line_shares(fine, -(-len(fine) // _LOOKS))
 
 
 def _is_like_noise(stretch: Stretch, group: Group) -> bool:
