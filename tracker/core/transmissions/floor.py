@@ -3,10 +3,9 @@
 from collections import deque
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from tracker.core.transmissions import tuning
-from tracker.core.transmissions.measures import has_constant_envelope
+from tracker.core.transmissions.measures import has_constant_envelope, level_humps
 from tracker.core.transmissions.stretch import Stretch, pooled, ranked, runs, smoothed
 
 _LOOKS = 6
@@ -19,7 +18,9 @@ class Floor:
     def __init__(self) -> None:
         self._quiet: deque[np.ndarray] = deque(maxlen=tuning.FLOOR_STRETCHES)
         self._is_line, self._noise = np.zeros(1, bool), np.zeros(0)
+        self._floor, self._least, self._passband = np.zeros(0), 0.0, np.zeros(0, int)
         """As of the last stretch."""
+        self._is_known = False
 
     def learn(self, stretch: Stretch, on_air: np.ndarray) -> bool:
         """Set the stretch's floor and gain, unless it is silent. `on_air` is what open rows hold."""
@@ -29,41 +30,49 @@ class Floor:
         if not len(heard):
             return False
         means = pooled(heard, min(tuning.PER_LONG // tuning.CELL, len(heard)))
+        is_enough = len(means) >= tuning.LEAST_KEPT // tuning.LONG_FRAME
+        if is_enough or not self._is_known:  # a stream's last few frames would only mislead it
+            self._renew(stretch, means, on_air, is_enough)
+        stretch.floor, stretch.noise = self._floor, np.maximum(self._noise, self._least)
+        stretch.lines = runs(stretch.floor > tuning.ON * stretch.noise)
+        stretch.gain = np.ones(len(stretch.cells))
+        if len(self._passband):
+            quartile = ranked(stretch.cells[:, self._passband] / stretch.floor[self._passband], 0.25)
+            stretch.gain = np.where(quartile > tuning.RISEN_QUARTILE, quartile / tuning.NOISE_QUARTILE, 1.0)
+        return bool(stretch.floor.min() > 0)
+
+    def _renew(self, stretch: Stretch, means: np.ndarray, on_air: np.ndarray, is_enough: bool) -> None:
         quiet = _quiet_power(means, 1)
-        if len(means) >= tuning.LEAST_KEPT // tuning.LONG_FRAME or not self._quiet:
+        if is_enough or not self._quiet:
             self._quiet.append(quiet)
-        least = _quiet_power(np.array(self._quiet), 0)
-        is_line = self._is_line = self._steady_lines(stretch, quiet, means, on_air)
-        lines = np.minimum(quiet, tuning.LINE_MARGIN * ranked(means.T, tuning.QUIET_SHARE)) * is_line
+        least, ordered = _quiet_power(np.array(self._quiet), 0), np.sort(means.T)
+        is_line = self._is_line = self._steady_lines(stretch, quiet, ordered[:, len(means) // 2], on_air)
+        lines = (
+            np.minimum(quiet, tuning.LINE_MARGIN * ordered[:, int(tuning.QUIET_SHARE * len(means))]) * is_line
+        )
         leakage = np.convolve(lines, _LEAKAGE, "same")
         smooth = _opened(stretch, least, 9)
         least = np.where(is_line | (leakage > smooth), smooth, least)
         noise = self._noise = self._without_signals(stretch, least, means, on_air)
         top = np.minimum(noise, smooth).max() or quiet.max()
-        least_floor = max(top / tuning.FLOOR_RANGE, stretch.rounding)
-        stretch.floor = np.maximum(np.maximum(noise + leakage, lines), least_floor)
-        stretch.noise = np.maximum(noise, least_floor)
-        stretch.lines = runs(stretch.floor > tuning.ON * stretch.noise)
+        self._least, self._is_known = max(top / tuning.FLOOR_RANGE, stretch.rounding), is_enough
+        self._floor = np.maximum(np.maximum(noise + leakage, lines), self._least)
         passband = np.flatnonzero((noise >= top / tuning.PASSBAND_RANGE) & ~is_line)
-        stretch.gain = np.ones(len(stretch.cells))
-        if len(passband := passband[:: 1 + len(passband) // 65]):
-            levels = stretch.cells[:, passband] / stretch.floor[passband]
-            quartile = ranked(levels, 0.25)
-            stretch.gain = np.where(quartile > tuning.RISEN_QUARTILE, quartile / tuning.NOISE_QUARTILE, 1.0)
-        return bool(stretch.floor.min() > 0)
+        self._passband = passband[:: 1 + len(passband) // 65]
 
     def _steady_lines(
-        self, stretch: Stretch, quiet: np.ndarray, means: np.ndarray, on_air: np.ndarray
+        self, stretch: Stretch, quiet: np.ndarray, usual: np.ndarray, on_air: np.ndarray
     ) -> np.ndarray:
         """The bins whose power is mostly at points that no long frame lacks. A known line needs less."""
         if len(stretch.fine) < _LOOKS:
             return self._is_line & (quiet > 0)
         points = stretch.fine[:: len(stretch.fine) // _LOOKS].min(axis=0)
-        totals = pooled(stretch.cells, tuning.PER_LONG // tuning.CELL).sum(axis=1)
+        totals = stretch.cells[: len(stretch.fine) * tuning.PER_LONG // tuning.CELL]
+        totals = totals.reshape(len(stretch.fine), -1).sum(axis=1)
         if totals.max() > tuning.RISEN * totals.min():  # a packet over a line would hide it
             points = np.maximum(points, stretch.fine[np.argsort(totals)[:_LOOKS]].min(axis=0))
         lasting = points.reshape(-1, tuning.FINE).sum(axis=1)
-        lasting, quiet, usual, sent = smoothed(np.array([lasting, quiet, ranked(means.T, 0.5), on_air]).T).T
+        lasting, quiet, usual, sent = smoothed(np.array([lasting, quiet, usual, on_air]).T).T
         is_new = (
             (lasting > tuning.LINE_SHARE * quiet) & (usual < tuning.HUMP_FOOT * quiet) & (sent < 0.1 * quiet)
         )
@@ -102,11 +111,12 @@ class Floor:
 def _quiet_power(means: np.ndarray, least_rank: int) -> np.ndarray:
     """For each bin, the mean of the rows that are not far over its lowest.
 
-    A row that has risen as a whole is left out, or it would be quiet in some bins and not in others.
+    A row that has risen or fallen as a whole is left out, or it would count in some bins and not in others.
     """
     some = means[:, ::4]
     gains = ranked(some / np.maximum(some.min(axis=0), 1e-100 * some.max() + 1e-300), 0.25)
-    means = means[gains <= tuning.RISEN * ranked(gains, tuning.QUIET_SHARE)]
+    usual = ranked(gains, tuning.QUIET_SHARE)
+    means = means[(gains <= tuning.RISEN * usual) & (usual <= tuning.RISEN * gains)]
     rank = max(int(tuning.QUIET_SHARE * len(means)), least_rank * (len(means) > 3))
     is_quiet = means <= tuning.QUIET_RANGE * np.sort(means.T)[:, rank]
     quiet: np.ndarray = (means * is_quiet).sum(axis=0) / is_quiet.sum(axis=0)
@@ -115,8 +125,8 @@ def _quiet_power(means: np.ndarray, least_rank: int) -> np.ndarray:
 
 def _opened(stretch: Stretch, spectrum: np.ndarray, bins: int) -> np.ndarray:
     """The spectrum without its humps of under that width, which is odd."""
-    mode = "reflect" if stretch.real else "wrap"
-    opened: np.ndarray = maximum_filter1d(minimum_filter1d(spectrum, bins, mode=mode), bins, mode=mode)
+    opened = spectrum.copy()
+    level_humps(opened, bins, stretch.real, np.empty(len(opened) + 2 * bins))
     return opened
 
 

@@ -1,5 +1,6 @@
-"""The measures that are taken of every group. As NumPy calls on such small arrays they would cost the most.
+"""The measures that are taken of every stretch and group, compiled.
 
+NumPy's calls would cost far more than the sums, on arrays so small.
 A box is the frames from `first` to `stop` and the bins from `low` to `high`. All arrays are contiguous.
 """
 
@@ -7,7 +8,7 @@ import math
 
 import numpy as np
 
-from tracker.core.arithmetic import greatest
+from tracker.core.arithmetic import copy_floats, greatest
 from tracker.core.jit.compile import entry, inlined
 from tracker.core.jit.state import Floats, Floats2D
 from tracker.core.transmissions.tuning import CONSTANT, CONSTANT_FRAMES, LIVELY
@@ -131,6 +132,25 @@ def line_shares(fine: Floats2D, step: int) -> tuple[float, float]:
     return between / total, strongest / total
 
 
+@entry
+def level_humps(spectrum: Floats, bins: int, real: bool, spare: Floats) -> None:
+    """The running minimum over so many bins, and then its running maximum. `spare` is 2 * `bins` longer."""
+    count, reach = len(spectrum), bins - 1
+    for i in range(count + 2 * reach):
+        k = i - reach
+        spare[i] = spectrum[min(max(k, -1 - k), 2 * count - 1 - k) if real else k % count]
+    for _ in range(2):
+        done = 1
+        while done < bins:  # each pass doubles the width
+            step = min(done, bins - done)
+            for i in range(count + 2 * reach - step):
+                spare[i] = min(spare[i], spare[i + step])
+            done += step
+        for i in range(len(spare)):
+            spare[i] = -spare[i]
+    copy_floats(spectrum, spare[:count])
+
+
 def load_measures() -> None:
     """Compile them, or load them from the cache."""
     rows = np.ones((2, 2))
@@ -139,3 +159,4 @@ def load_measures() -> None:
     has_constant_envelope(rows, 0, 0, 0, 0)
     correlate_changes(rows, 0, 0, rows[0], rows[0])
     line_shares(rows, 1)
+    level_humps(rows[0], 1, True, rows[1])
