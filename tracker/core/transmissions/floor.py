@@ -111,12 +111,15 @@ class Floor:
 def _quiet_power(means: np.ndarray, least_rank: int) -> np.ndarray:
     """For each bin, the mean of the rows that are not far over its lowest.
 
-    A row that has risen or fallen as a whole is left out, or it would count in some bins and not in others.
+    A row that has risen as a whole is left out, and those of a lull are raised. Else each would be quiet in
+    some bins and not in others.
     """
     some = means[:, ::4]
     gains = ranked(some / np.maximum(some.min(axis=0), 1e-100 * some.max() + 1e-300), 0.25)
     usual = ranked(gains, tuning.QUIET_SHARE)
-    means = means[(gains <= tuning.RISEN * usual) & (usual <= tuning.RISEN * gains)]
+    if usual > tuning.RISEN * gains.min() > 0:
+        means = means * np.maximum(usual / gains, 1.0)[:, None]
+    means = means[gains <= tuning.RISEN * usual]
     rank = max(int(tuning.QUIET_SHARE * len(means)), least_rank * (len(means) > 3))
     is_quiet = means <= tuning.QUIET_RANGE * np.sort(means.T)[:, rank]
     quiet: np.ndarray = (means * is_quiet).sum(axis=0) / is_quiet.sum(axis=0)
