@@ -26,6 +26,8 @@ LEAST_FRAMES = 4
 """Short frames from which a window's power is measured."""
 ONSET_SAMPLES = 512
 """How well a transmission's edges are known."""
+PEAK_SWING = 1.5
+"""A carrier may swing over so many times its occupied band. A broadcast's peaks take it to 1.4."""
 ONSET = 1.5
 """A jump of the whole band's power by this is an onset, and a line waits if the jump is this times its own.
 The carrier of on-off keying has half."""
@@ -38,7 +40,7 @@ RECENT_FRAMES, SETTLED_FRAMES = 8, 3
 """Short frames that show whether a line's band is restless, and the fewest that do."""
 UNREST, MOST_UNREST = 2, 8
 """Until the first judgement lines wait while a third of the windows are not calm. An onset makes three."""
-SWEEP_BINS, JUMP_BINS = 1.5, 32.0
+SWEEP_BINS, JUMP_BINS = 1.5, 32
 """Short bins. A line that starts within the second of one that has swept the first may be its next chirp."""
 RECENT_ENDS = 32
 """Among so many is the last pulse of a keyed carrier, with its sidebands."""

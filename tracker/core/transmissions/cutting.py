@@ -30,11 +30,15 @@ class Cutter(State):
     floor: Floats
     gain: Floats
     longest_pulse: float
+    lines: Table
     """As `Stretch` has them."""
     level: Floats2D
     """Each cell over its floor."""
+    on: Annotated[np.ndarray, np.bool_, 2]
     regions: Annotated[np.ndarray, np.int32, 2]
     """0 where a cell is off."""
+    seeds: Table
+    """The cell and bin of each run that a region has yet to take in."""
     bridged: int
     boxes: Table
     """Still to do: first and stop cell, low and high bin, region, and the rounds of cutting that are left."""
@@ -83,7 +87,7 @@ def _mean_spectrum(cutter: Cutter, first: int, stop: int, low: int, high: int, r
 
 
 @kernel
-def _push(cutter: Cutter, first: int, stop: int, low: int, high: int, region: int, rounds: int) -> None:
+def push_box(cutter: Cutter, first: int, stop: int, low: int, high: int, region: int, rounds: int) -> None:
     box = cutter.boxes[cutter.box_count]
     box[0], box[1], box[2], box[3], box[4], box[5] = first, stop, low, high, region, rounds
     cutter.box_count += 1
@@ -112,7 +116,7 @@ def _cut_in_time(
                 spans[left, 0], spans[left, 1], left = done, before, left + 1
             if start < end:
                 is_whole = last + 1 - start > 0.9 * (stop - first)
-                _push(
+                push_box(
                     cutter, first + start, first + last + 1, low, high, region, 0 if is_whole else rounds - 1
                 )
             done = last + 2
@@ -126,11 +130,11 @@ def _cut_band(
     start, end = _core(cutter.spectrum[at : at + high - low], 1.0)
     means = cutter.spare[len(cutter.floor) :][: stop - first]
     for t in range(first, stop):
-        level, regions = cutter.level[t][low + start : low + end], cutter.regions[t][low + start : low + end]
+        level, regions = cutter.level[t][low:high], cutter.regions[t][low:high]
         total = 0.0
-        for b in range(end - start):
-            total += level[b] if regions[b] == region else 1.0
-        means[t - first] = total / (end - start)
+        for b in range(high - low):
+            total += level[b] - 1.0 if regions[b] == region else 0.0
+        means[t - first] = 1.0 + total / (end - start)
     _smooth(means, cutter.series)
     _cut_in_time(cutter, first, stop, low, high, region, rounds)
 

@@ -2,18 +2,17 @@
 
 from enum import Enum, auto
 from itertools import pairwise
-from math import sqrt
+from math import log10, sqrt
 
 import numpy as np
 
 from tracker.core.transmissions import tuning
+from tracker.core.transmissions.measures import band_holding, correlate_changes, has_constant_envelope
 from tracker.core.transmissions.patches import Patch
-from tracker.core.transmissions.stretch import Stretch, band_holding, has_constant_envelope
+from tracker.core.transmissions.stretch import Stretch
 from tracker.core.transmissions.tuning import CELL, CORE, SAME_LEVEL, TOGETHER
 
-_SIGMAS = 4.3
-_JUNCTIONS = 4
-"""The changes that two unrelated bursts may share, if one starts as the other ends."""
+_SIGMAS, _LEAST_CHANGES = 4.3, 11
 
 
 class Claim(Enum):
@@ -96,8 +95,10 @@ def gather(stretch: Stretch, known: list[Group], patches: list[Patch]) -> list[G
     others = list(map(Group, patches))
     while True:
         groups = known.copy()
-        for other in sorted(others, key=lambda group: (-round(np.log10(group.top)), -group.energy.sum())):
-            for group in groups:
+        for other in sorted(others, key=lambda group: (-round(log10(group.top)), -group.energy.sum())):
+            # An open row has the first word on its own, or one chance likeness would take that for good.
+            own = [group for group in known if _goes_on(stretch, group, other)]
+            for group in own or groups:
                 if claim := _claim(stretch, group, other):
                     group.take(other, claim)
                     break
@@ -108,15 +109,17 @@ def gather(stretch: Stretch, known: list[Group], patches: list[Patch]) -> list[G
         others = groups[len(known) :]
 
 
-def _claim(stretch: Stretch, group: Group, other: Group) -> Claim | None:
+def _gap(stretch: Stretch, group: Group, other: Group) -> int | None:
+    """The frames between them, unless that is more than a pause."""
     gap = max(other.first - group.stop, group.first - other.stop)
-    if stretch.hold is not None:
-        pause = stretch.hold
-    else:
-        pause = max(group.pause, other.pause) if group.pulses and other.pulses else tuning.PAUSE
-    if gap > pause:
+    pause = max(group.pause, other.pause) if group.pulses and other.pulses else tuning.PAUSE
+    return gap if gap <= (pause if stretch.hold is None else stretch.hold) else None
+
+
+def _claim(stretch: Stretch, group: Group, other: Group) -> Claim | None:
+    if (gap := _gap(stretch, group, other)) is None:
         return None
-    if _goes_on(group, other, gap):
+    if _goes_on(stretch, group, other):
         return Claim.PART
     is_during = -gap >= 0.8 * (other.stop - other.first) - TOGETHER
     ratio = group.top / other.top
@@ -138,9 +141,11 @@ def _claim(stretch: Stretch, group: Group, other: Group) -> Claim | None:
     return claim if correlation < 0 or (correlation > 0 and is_weak) else None
 
 
-def _goes_on(group: Group, other: Group, gap: int) -> bool:
+def _goes_on(stretch: Stretch, group: Group, other: Group) -> bool:
     """Whether the other is more of the same: in its band at its level, or fading into it, or sweeping on."""
     shared = min(group.high, other.high) - max(group.low, other.low)
+    if shared <= -1 or (gap := _gap(stretch, group, other)) is None:
+        return False
     widths = group.high - group.low, other.high - other.low
     ratio = _ratio(group.top, other.top)
     if shared > 0.3 * max(widths):
@@ -148,7 +153,7 @@ def _goes_on(group: Group, other: Group, gap: int) -> bool:
         return ratio < SAME_LEVEL or (gap <= 2 * CELL and _ratio(earlier.tail, later.head) < SAME_LEVEL)
     if shared > 0.5 * min(widths) and gap <= 0:
         return ratio < SAME_LEVEL
-    return shared > -1 and ratio < tuning.SAME_SWEEP and gap > -tuning.PER_LONG
+    return ratio < tuning.SAME_SWEEP and gap > -tuning.PER_LONG
 
 
 def _ratio(one: float, other: float) -> float:
@@ -158,7 +163,8 @@ def _ratio(one: float, other: float) -> float:
 def _switch_together(stretch: Stretch, group: Group, other: Group, is_weak: bool) -> bool:
     """Both edges agree. An end of the stretch is no edge, and one edge is enough only for a weak patch."""
     slack = TOGETHER * (1 + 2 * is_weak)
-    seen = (group.first > TOGETHER) + (group.stop < len(stretch.power) - TOGETHER)
+    first, stop = min(group.first, other.first), max(group.stop, other.stop)
+    seen = (first > TOGETHER) + (stop < len(stretch.power) - TOGETHER)
     agree = abs(max(group.first, 0) - other.first) <= slack and abs(group.stop - other.stop) <= slack
     return agree and seen + is_weak >= 2
 
@@ -169,7 +175,7 @@ def _is_splatter(stretch: Stretch, group: Group, other: Group) -> bool:
     if not (group.regions & other.regions or (len(gain) and gain.mean() > tuning.ON)):
         return False
     bins = other.bins
-    return not has_constant_envelope(stretch.power[other.first : other.stop, bins[0] : bins[-1] + 1])
+    return not has_constant_envelope(stretch.power, max(other.first, 0), other.stop, bins[0], bins[-1] + 1)
 
 
 def _correlation(stretch: Stretch, group: Group, other: Group) -> float:
@@ -182,15 +188,13 @@ def _correlation(stretch: Stretch, group: Group, other: Group) -> float:
             max(first - reach, min(group.first, other.first), 0),
             min(stop + reach, max(group.stop, other.stop)),
         )
-    frames = stretch.power[first + 2 : max(min(stop - 2, first + 1024), 0) : 2]
-    if len(frames) < 3 * _JUNCTIONS:
+    first, stop = first + 2, min(stop - 2, first + 1024)
+    if (changes := (stop - first - 1) // 2) < _LEAST_CHANGES:
         return 0.0
-    theirs = other.spectrum > 0
-    ours = (group.spectrum > group.spectrum.max() / 100) & ~theirs
-    a, b = np.diff(frames @ np.array([ours, theirs], float).T, axis=0).T / other.top
-    products = np.sort(a * b)
-    scale = sqrt(a @ a) * sqrt(b @ b) or 1.0
+    whole, but_junctions, along = correlate_changes(
+        stretch.power, first, stop, group.spectrum, other.spectrum
+    )
     is_far = max(other.low - group.high, group.low - other.high) > 2 * (other.high - other.low)
-    least = max(tuning.LINKED_AFAR if is_far else tuning.LINKED, min(_SIGMAS / sqrt(len(a)), 0.75))
-    against, along = products[0 if is_during else _JUNCTIONS :].sum() / scale, products[:-1].sum() / scale
-    return float(against if against < -least else along if along > least else 0.0)
+    least = max(tuning.LINKED_AFAR if is_far else tuning.LINKED, min(_SIGMAS / sqrt(changes), 0.75))
+    against = whole if is_during else but_junctions
+    return against if against < -least else along if along > least else 0.0
