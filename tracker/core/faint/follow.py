@@ -171,7 +171,8 @@ def _next_find(detector: Detector, start: int) -> int:
     for i in range(len(rest)):
         count += rest[i] > least
     for point in range(start, points if count else 0):
-        if total[point] > least and total[point] >= max(total[point - 1], total[(point + 1) % points]):
+        before, after = wrap_point(paths.spectrum, point - 1), wrap_point(paths.spectrum, point + 1)
+        if total[point] > least and total[point] >= max(total[before], total[after]):
             return point
     return points
 

@@ -122,7 +122,8 @@ def learn_ground(paths: Paths, floor: Floor) -> None:
     shape, cells, following = paths.ratios, floor.shape, floor.shape[1:]
     for cell in range(floor.cells - 1):
         shape[2 * cell], shape[2 * cell + 1] = cells[cell], max(cells[cell], following[cell])
-    shape[2 * floor.cells - 2], shape[2 * floor.cells - 1] = cells[-1], max(cells[-1], cells[0])
+    last = floor.cells - 1
+    shape[2 * last], shape[2 * last + 1] = cells[last], max(cells[last], cells[0])
     for i in range(points):
         shape[i] = min(max(shape[i], np.float32(1.0 / _RANGE)), np.float32(_RANGE))
     sums, before, own, after = paths.sums, paths.scratch, paths.scratch[1:], paths.scratch[2:]

@@ -83,7 +83,8 @@ def match(tracks: Tracks, fit: Fit) -> None:
             tracks.rows[line.track].line, tracks.rows[line.track].cost = k, -np.inf
     for first in range(fit.count):
         line = fit.lines[first]
-        k = -1 if line.nuisance or (line.track >= 0 and tracks.rows[line.track].line == first) else first
+        is_named = (line.bound or line.on_path) and line.track >= 0 and tracks.rows[line.track].line == first
+        k = -1 if line.nuisance or is_named else first
         while k >= 0:  # a line that loses its track looks for another
             line = fit.lines[k]
             line.track, cost = _best_track(tracks, line)
