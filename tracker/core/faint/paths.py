@@ -132,10 +132,9 @@ def learn_ground(paths: Paths, floor: Floor) -> None:
         own[i] = min(share * sums[i], ceiling) * shape[i]
     before[0], own[points] = own[wrap_point(spectrum, -1)], own[wrap_point(spectrum, points)]
     mean, most = paths.mean[_MARGIN:], np.float32(tuning.GROUND_RANGE)
-    for i in range(0 if paths.lengths else points):
-        mean[i] = shape[i]
     paths.lengths += 1.0
-    pace = np.float32(1.0 / min(paths.lengths + tuning.GROUND_PRIOR, tuning.GROUND_MEMORY))
+    pace = np.float32(1.0 / min(paths.lengths, tuning.GROUND_MEMORY))
+    trust = np.float32(paths.lengths / (paths.lengths + tuning.GROUND_PRIOR))
     for i in range(points):
         kept = min(max(mean[i], shape[i] / most), most * shape[i])
         mean[i] = kept + pace * (before[i] + own[i] + after[i] - kept)
@@ -148,7 +147,7 @@ def learn_ground(paths: Paths, floor: Floor) -> None:
         low, high = max(min(a[i], b[i]), min(c[i], d[i])), min(max(a[i], b[i]), max(c[i], d[i]))
         median = max(min(low, high), min(max(low, high), mean[i]))
         crown = rounding * max(min(b[i], c[i]) - max(a[i], d[i]), _ZERO)  # a median cuts off a hump's top
-        inverse[i] = shape[i] / max(median + crown, shape[i])
+        inverse[i] = shape[i] / (shape[i] + trust * max(median + crown - shape[i], _ZERO))
 
 
 @kernel

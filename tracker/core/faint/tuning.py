@@ -24,8 +24,8 @@ FOUND_MARGIN = 4.5
 """Over the threshold of one window, since one false find lasts many."""
 STIRRED, AT_REST = 4.5, 2.0
 """The evidence from which a tone's age is counted, and that which noise usually has."""
-GROUND_MEMORY, GROUND_PRIOR, GROUND_STEP = 64.0, 8.0, 3
-"""Lengths in the mean spectrum, which is then good to 8 %; the weight of the floor in it at first; and the
+GROUND_MEMORY, GROUND_PRIOR, GROUND_STEP = 64.0, 4.0, 3
+"""Lengths in the mean spectrum, which is then good to 8 %; the weight of the floor against it; and the
 points between the five whose median corrects the floor. A smoother floor gives lasting tracks on humps."""
 GROUND_RANGE, CROWN = 3.0, 0.7
 """How far that mean may lie from the floor; and the share of a hump's shoulders that its top gets back."""
