@@ -93,10 +93,10 @@ def test_faint_members_are_found_through_a_run_up():
     assert np.mean([found == {1, 4, 5, 6, 8} for found in numbers]) > 0.9
 
 
-def test_a_comb_is_found_that_is_too_faint_for_any_one_line():
+def test_a_comb_is_found_that_is_too_faint_for_any_one_window():
     amplitude = np.sqrt(4 * 1.5 / N)  # 1.5 times the noise in a bin
-    assert streamed(comb(23.37, [5], 80, amplitude)).order.mean() < 0.2
     results = streamed(comb(23.37, range(1, 11), 80, amplitude))
+    assert not results.order[:4].any()
     (signal,) = ends(results.signal_records())
     assert (signal.kind, signal.fundamental_hz) == ("harmonic", approx(23.37, abs=0.01))
     assert np.median(results.order[100:]) == 10
