@@ -37,7 +37,7 @@ from tracker.core.solver.model import Line, is_full, is_steady, nearest_line
 from tracker.core.tracks.association import match
 from tracker.core.tracks.evidence import is_known, is_weak
 from tracker.core.tracks.memory import Track
-from tracker.core.tracks.tuning import CONFIRMED, HELD_BINS
+from tracker.core.tracks.tuning import CONFIRMED, DOUBT_LIMIT, HELD_BINS
 from tracker.core.tuning import CARRIER_BINS, CARRIER_RATIO, NEAR_BINS, RUMBLE_BINS, TINY
 
 _GRID_VARIANCE = 1 / 12
@@ -51,7 +51,7 @@ def _is_followed(detector: Detector, line: Line) -> bool:
     if line.track < 0:
         return line.nuisance
     track = detector.tracks.rows[line.track]
-    return is_known(track) and not track.on_path
+    return (is_known(track) or not is_weak(track)) and not track.on_path
 
 
 @kernel
@@ -154,6 +154,8 @@ def _follow(detector: Detector, index: int, is_step: bool) -> bool:
     if is_step:
         _step(paths, track, rows, ratio, int(np.rint(place)))
         close(paths, freq, HELD_BINS)
+    if track.present and track.doubt > DOUBT_LIMIT:  # a nearly plain tone's own windows show its end sooner
+        track.path_doubt = max(track.path_doubt, track.doubt)
     if track.line >= 0:
         detector.fit.lines[track.line].on_path = True
     if track.line >= 0 or track.added or track.path_doubt > tuning.SHOWN_DOUBT:

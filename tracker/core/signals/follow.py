@@ -208,7 +208,7 @@ def _label(signals: Signals, window: WindowRow, first_tone: int) -> None:
                 tuning.CLEAR_SIGHTINGS if track.announced else max(trail.doubt - 1, 0),
             )
             continue
-        if trail.entry != NONE:
+        if trail.entry != NONE or (trail.is_unlisted and track.signal == NO_ID):
             watch_tone_signal(trails, track, tone)
             tone.signal = track.signal
             continue
@@ -227,7 +227,7 @@ def _label(signals: Signals, window: WindowRow, first_tone: int) -> None:
 @kernel
 def _sight_tones(signals: Signals, window: WindowRow, first_tone: int) -> None:
     """Also tell the search for transmissions which power lies in lines. A short window cannot know."""
-    report, trails, in_steady_lines = signals.report, signals.trails, 0.0
+    report, trails, in_steady_lines, heard = signals.report, signals.trails, 0.0, 0.0
     resolves = len(signals.gram.taper) >= tuning.RESOLVING_WINDOW
     for i in range(window.tone_count):
         track, tone = signals.tracks.rows[report.owners[i]], report.tones[first_tone + i]
@@ -237,8 +237,13 @@ def _sight_tones(signals: Signals, window: WindowRow, first_tone: int) -> None:
         has_lasted = track.on_for > max(tuning.CALM_LENGTHS, tuning.LASTING * track.age)
         power = trail.power * (tone.on_fraction if tone.on_fraction < 1.0 else 1.0)
         in_steady_lines += power if is_member or (trail.steady and power == trail.power) else 0.0
+        heard += trail.level if is_due(report, track) else 0.0
         if resolves and (is_member or trail.steady or has_lasted or not signals.windows):
             note_followed(signals.frames, trail.freq_hz, power, is_member)
+    for index in range(len(signals.wides.rows)):
+        heard += signals.wides.rows[index].power
+    fade = 1.0 + trails.hop_s * report.bin_hz / tuning.LOUDEST_LENGTHS
+    trails.loudest = max(heard, trails.loudest / fade)
     # No line can be steady yet in a stream's first window.
     watch_power(signals.waiting, window.time_s, trails.hop_s, in_steady_lines if signals.windows else np.inf)
     for i in range(window.tone_count):
@@ -346,7 +351,7 @@ def end_all(signals: Signals) -> None:
         end_track(signals, signals.tracks.rows[index], stands)
     release_withheld(signals.waiting)
     signals.windows, signals.wides.is_on_air, signals.wides.overflowed = 0, False, False
-    signals.waiting.unrest = 0
+    signals.waiting.unrest, signals.trails.loudest = 0, 0.0
     fill(signals.waiting.swept_s, -np.inf)
     signals.waiting.usual_power, signals.waiting.rise, signals.waiting.calm_s = np.inf, 0.0, 0.0
 

@@ -8,7 +8,7 @@ import numpy as np
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Ints, State, clear_row
 from tracker.core.report import ToneRow
-from tracker.core.signals.ledger import NONE, TONE, Entry, Ledger, open_entry, publish
+from tracker.core.signals.ledger import NO_ID, NONE, TONE, Entry, Ledger, open_entry, publish
 from tracker.core.signals.novelty import NOVEL, USUAL, Novelty, judge
 from tracker.core.signals.tuning import (
     GROWN_SIGHTINGS,
@@ -16,6 +16,7 @@ from tracker.core.signals.tuning import (
     LEVEL_RATIO,
     LEVEL_SIGHTINGS,
     LEVEL_STEP,
+    LISTED_SHARE,
     MOVED_BINS,
     UNCHANGED_BINS,
     UNCHANGED_RATIO,
@@ -40,6 +41,7 @@ TRAIL = np.dtype(
         ("mean_power", "f8"),  # that, or less if it has been on for only a part of its windows
         ("grown", "i8"),  # sightings in a row
         ("is_unproven", "?"),  # a faint tone, which must gain its evidence again before it can be novel
+        ("is_unlisted", "?"),  # a faint tone that has been announced, but has no signal yet
         ("restarted", "?"),  # its signal began later than its track
         # Whether it may be part of a transmission.
         ("since_s", "f8"),  # its first sighting, or its first after one that it was part of
@@ -74,6 +76,8 @@ class Trails(State):
     """A tone's mean square over its amplitude squared."""
     bin_hz: float
     hop_s: float
+    loudest: float
+    """The power of all the signals together, at its highest of late."""
 
 
 def new_trails(ledger: Ledger, novelty: Novelty, tracks: int) -> Trails:
@@ -178,13 +182,23 @@ def judge_line(trails: Trails, trail: Trail, power: float) -> int:
 
 
 @kernel
+def _is_outshone(trails: Trails, track: Track) -> bool:
+    """Every receiver has dozens of faint spurs, which would bury the log of what it hears."""
+    return track.on_path and trails.rows[track.trail].level < LISTED_SHARE * trails.loudest
+
+
+@kernel
 def start_tone_signal(trails: Trails, track: Track) -> None:
     trail, ledger = trails.rows[track.trail], trails.ledger
+    novel = NOVEL if trail.grown >= GROWN_SIGHTINGS else judge_line(trails, trail, trail.level)
+    trail.is_unlisted = novel != NOVEL and _is_outshone(trails, track)
+    if trail.is_unlisted:
+        track.signal = NO_ID
+        return
     trail.entry = open_entry(ledger, TONE)
     entry = ledger.entries[trail.entry]
     describe_tone_signal(trails, track, entry)
-    entry.novel = NOVEL if trail.grown else judge_line(trails, trail, trail.level)
-    track.signal = entry.signal
+    entry.novel, track.signal = novel, entry.signal
     publish(ledger, trail.entry, False)
 
 
@@ -207,12 +221,15 @@ def end_tone_signal(trails: Trails, track: Track) -> None:
 
 @kernel
 def watch_tone_signal(trails: Trails, track: Track, tone: ToneRow) -> None:
-    """A usual signal that has grown ends, and goes on as a novel one."""
+    """A usual signal that has grown ends, and goes on as a novel one. An unlisted tone may earn a signal."""
     trail = trails.rows[track.trail]
-    if trails.ledger.entries[trail.entry].novel != USUAL:
+    if not trail.is_unlisted and trails.ledger.entries[trail.entry].novel != USUAL:
         return
     power = min(trail.power, trail.level)
     trail.grown = trail.grown + 1 if judge_line(trails, trail, power) == NOVEL else 0
-    if trail.grown >= GROWN_SIGHTINGS:
+    if trail.is_unlisted:
+        if trail.grown >= GROWN_SIGHTINGS or not _is_outshone(trails, track):
+            start_tone_signal(trails, track)
+    elif trail.grown >= GROWN_SIGHTINGS:
         end_tone_signal(trails, track)
         restart_tone_signal(trails, track, tone)

@@ -34,6 +34,8 @@ SUMMARY = np.dtype(
         ("center_hz", "f8"),
         ("freq_hz", "f8"),
         ("unwrapped_hz", "f8"),
+        ("sum_laps", "f8"),  # of the band, from there to its tones
+        ("lap_hz", "f8"),  # to the side of the band's edge on which most of them lie
         ("amplitudes", "f8", 2),
         ("snrs_db", "f8", 2),
         ("level_weight", "f8"),
@@ -119,6 +121,8 @@ def add_tone(
     freq_hz, rate_hz = tone.freq_hz, window.sample_rate_hz
     if abs(freq_hz - summary.unwrapped_hz) > 0.5 * rate_hz:  # it has gone round the edge of the band
         freq_hz -= rate_hz * np.rint((freq_hz - summary.unwrapped_hz) / rate_hz)
+    summary.sum_laps += (tone.freq_hz - freq_hz) / rate_hz
+    summary.lap_hz = rate_hz * np.rint(summary.sum_laps / summary.windows)
     variance = max((tone.freq_std_hz / bin_hz) ** 2, _LEAST_VARIANCE)
     since_s, on = window.time_s - summary.first_s, tone.on_fraction if tone.on_fraction < 1.0 else 1.0
     phase = tone.phase_rad / (2.0 * np.pi) + mixer_hz * since_s
@@ -154,12 +158,13 @@ def describe(summary: Summary, row: TrackRow) -> None:
     row.windows, row.start_s, row.time_s = summary.windows, summary.start_s, summary.time_s
     row.utc_ns, row.center_hz, row.freq_hz = summary.utc_ns, summary.center_hz, summary.freq_hz
     row.amplitude, row.snr_db = summary.amplitudes[0], summary.snrs_db[0]
-    row.low_hz, row.high_hz = summary.low_hz, summary.high_hz
+    row.low_hz, row.high_hz = summary.low_hz + summary.lap_hz, summary.high_hz + summary.lap_hz
     row.drift_hz_per_s = slope_of(summary.freq.trend) * summary.bin_hz**2
     row.peak_amplitude, row.peak_snr_db = summary.peak_amplitude, summary.peak_snr_db
     row.median_amplitude = min(_median_amplitude(summary), summary.peak_amplitude)
     on_s = summary.on_s + summary.first_s - summary.start_s
     row.duty = min(on_s / (summary.time_s - summary.start_s + summary.hop_s), 1.0)
     mean, variance = mean_frequency(summary.freq, summary.hop)
-    row.mean_freq_hz, row.mean_freq_std_hz = mean * summary.bin_hz, math.sqrt(variance) * summary.bin_hz
+    row.mean_freq_hz = mean * summary.bin_hz + summary.lap_hz
+    row.mean_freq_std_hz = math.sqrt(variance) * summary.bin_hz
     _describe_decay(summary, row)
