@@ -137,7 +137,7 @@ def _give_line(detector: Detector, index: int, freq: float, variance: float) -> 
         if not _is_followed(detector, line) and not (line.track >= 0 and tracks.rows[line.track].on_path):
             line.on_path, line.track = True, index if index >= 0 else line.track
         return False
-    if is_full(fit):
+    if is_full(fit) or fit.rss <= 0.0:  # nothing is left of a window of zeros and clicks
         return False
     line = fit.lines[add(fit, freq)]
     line.on_path, line.track, line.phase_degree, line.pinned_var = True, index, 0, variance

@@ -40,6 +40,7 @@ TRAIL = np.dtype(
         ("level", "f8"),  # of late, so that one odd window counts for little
         ("mean_power", "f8"),  # that, or less if it has been on for only a part of its windows
         ("grown", "i8"),  # sightings in a row
+        ("is_faint", "?"),  # it was followed along its path
         ("is_unproven", "?"),  # a faint tone, which must gain its evidence again before it can be novel
         ("is_unlisted", "?"),  # a faint tone that has been announced, but has no signal yet
         ("restarted", "?"),  # its signal began later than its track
@@ -134,7 +135,8 @@ def sight(trails: Trails, track: Track, tone: ToneRow) -> None:
         tone.freq_hz,
         tone.drift_hz_per_s,
     )
-    trail.power, trail.is_unproven = power, track.on_path and track.path_proof < CONFIRMED
+    trail.power, trail.is_faint = power, track.on_path
+    trail.is_unproven = track.on_path and track.path_proof < CONFIRMED
     if not trail.sightings:
         trail.start_s, trail.low_hz, trail.high_hz, trail.energy = (
             trail.time_s,
@@ -182,16 +184,16 @@ def judge_line(trails: Trails, trail: Trail, power: float) -> int:
 
 
 @kernel
-def _is_outshone(trails: Trails, track: Track) -> bool:
+def is_outshone(trails: Trails, trail: Trail) -> bool:
     """Every receiver has dozens of faint spurs, which would bury the log of what it hears."""
-    return track.on_path and trails.rows[track.trail].level < LISTED_SHARE * trails.loudest
+    return trail.is_faint and trail.mean_power < LISTED_SHARE * trails.loudest
 
 
 @kernel
 def start_tone_signal(trails: Trails, track: Track) -> None:
     trail, ledger = trails.rows[track.trail], trails.ledger
     novel = NOVEL if trail.grown >= GROWN_SIGHTINGS else judge_line(trails, trail, trail.level)
-    trail.is_unlisted = novel != NOVEL and _is_outshone(trails, track)
+    trail.is_unlisted = novel != NOVEL and is_outshone(trails, trail)
     if trail.is_unlisted:
         track.signal = NO_ID
         return
@@ -228,7 +230,7 @@ def watch_tone_signal(trails: Trails, track: Track, tone: ToneRow) -> None:
     power = min(trail.power, trail.level)
     trail.grown = trail.grown + 1 if judge_line(trails, trail, power) == NOVEL else 0
     if trail.is_unlisted:
-        if trail.grown >= GROWN_SIGHTINGS or not _is_outshone(trails, track):
+        if trail.grown >= GROWN_SIGHTINGS or not is_outshone(trails, trail):
             start_tone_signal(trails, track)
     elif trail.grown >= GROWN_SIGHTINGS:
         end_tone_signal(trails, track)

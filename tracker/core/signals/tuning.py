@@ -12,8 +12,8 @@ ONSET_LENGTHS = 0.9
 """A track waits for so many window lengths: one that an onset has barely entered shows little of it."""
 CLICK = 6.0
 """A shorter one is never announced if this much more came on with it."""
-LISTED_SHARE, LOUDEST_LENGTHS = 0.03, 256.0
-"""A faint tone is a signal if it has this share of the power of all, so that a dozen alike still are.
+LISTED_SHARE, LOUDEST_LENGTHS = 0.25, 256.0
+"""A faint tone is a signal if it has this share of the power of all, as a beacon in a quiet band has.
 Their highest power fades in so long, since packets come and go."""
 HEAD_START_LENGTHS, SAME_PLACE_BINS = 4.0, 0.5
 """A note's strongest partial shows up to so long before the rest. An older tone goes on as its family only

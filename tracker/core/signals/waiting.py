@@ -10,8 +10,9 @@ from tracker.core.jit.state import Floats, State, copy_row
 from tracker.core.report import Report, write_event
 from tracker.core.signals import tuning
 from tracker.core.signals.ledger import NO_ID, NONE, TONE, Entries, open_entry, publish
+from tracker.core.signals.novelty import NOVEL
 from tracker.core.signals.spectrogram import total
-from tracker.core.signals.tone import Trail, describe_tone_signal, judge_line
+from tracker.core.signals.tone import Trail, describe_tone_signal, is_outshone, judge_line
 from tracker.core.signals.wide import Wides, find_origin, is_heard_at, is_in_open_band, is_its_carrier
 from tracker.core.tracks.memory import Track
 from tracker.core.transmissions.frames import bin_at, is_restless, power_between
@@ -209,13 +210,14 @@ def withhold_track(waiting: Waiting, track: Track) -> None:
         trail.mean_hz,
         trail.mean_power,
     )
-    ended.has_track, ended.has_signal, ended.entry = True, not trail.is_adopted, NONE
     write_event(report, track, True)
     report.event_count -= 1
     copy_row(waiting.tracks[waiting.count], report.events[report.event_count])
     copy_row(entry, trails.ledger.blank[0])
     describe_tone_signal(trails, track, entry)
     entry.signal, entry.kind, entry.novel = NO_ID, TONE, judge_line(trails, trail, trail.level)
+    is_listed = entry.novel == NOVEL or not is_outshone(trails, trail)
+    ended.has_track, ended.has_signal, ended.entry = True, is_listed and not trail.is_adopted, NONE
     waiting.count += 1
 
 
