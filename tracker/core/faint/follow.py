@@ -65,6 +65,7 @@ def _observe(detector: Detector) -> None:
             is_carrier = wanders(line) and line.energy > CARRIER_RATIO * line.floor
             skirt = CARRIER_BINS if is_carrier else 0.0 if is_steady(line) else NEAR_BINS
             close(paths, line.freq, footprint(floor, line) + skirt)
+            add_line(paths, line.freq, 1.0)  # the noise that its fit took, or the ground would have a notch
         else:
             add_line(paths, line.freq, line.significance)
     if not is_white(floor):
@@ -154,8 +155,9 @@ def _follow(detector: Detector, index: int, is_step: bool) -> bool:
     if is_step:
         _step(paths, track, rows, ratio, int(np.rint(place)))
         close(paths, freq, HELD_BINS)
-    if track.present and track.doubt > DOUBT_LIMIT:  # a nearly plain tone's own windows show its end sooner
-        track.path_doubt = max(track.path_doubt, track.doubt)
+    if track.present and track.strength > tuning.FREE_STRENGTH and track.doubt > DOUBT_LIMIT:
+        # The windows of a tone that is nearly plain show its end sooner than its path does.
+        track.path_doubt = max(track.path_doubt, tuning.SHOWN_DOUBT + track.doubt)
     if track.line >= 0:
         detector.fit.lines[track.line].on_path = True
     if track.line >= 0 or track.added or track.path_doubt > tuning.SHOWN_DOUBT:
