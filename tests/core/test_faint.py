@@ -5,6 +5,7 @@ from scipy import signal
 
 from tests.core.runs import noise, run, tone
 from tools.accuracy.faint import BEFORE, MOTIONS, ON, N, faint_tone
+from tools.scenes.catalogue import draw
 from tracker import Results, Tracker
 from tracker.core.faint import recursion, tuning
 from tracker.core.jit.compile import entry
@@ -91,3 +92,34 @@ def test_a_faint_newcomer_is_novel_only_once_it_has_gained_its_evidence_twice():
     results = tracked(np.r_[noise(400 * N, seed=1), samples], learn_s=400)
     starts = [each for each in results.signal_records() if each.event == "start"]
     assert [each.novel for each in starts] == [False, True]
+
+
+def test_a_narrow_hump_starts_no_track_while_the_floor_is_still_young():
+    streams = (draw("hump", seed, N, 100 * N)[0] for seed in range(60))
+    assert sum(len(ends(tracked(samples))) for samples in streams) <= 1
+
+
+def test_strong_lines_that_are_slow_to_be_confirmed_stay_with_the_search():
+    """A line a bin from another gains evidence slowly, so its path passes the threshold first."""
+    t, right = np.arange(30 * N) / N, []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        lines = sum(70 * np.exp(2j * np.pi * ((40.3 + k) * t + rng.random())) for k in range(6))
+        order = tracked(np.r_[np.zeros(20 * N), lines] + noise(50 * N, seed=seed)).order
+        right.append(np.mean(order[50:] == 6))
+    assert np.median(right) > 0.95
+
+
+def test_a_faint_tone_beside_a_far_stronger_one_has_a_track_but_no_signal():
+    samples, path = faint_tone(0, 3, 0, 0)
+    alone = tracked(samples)
+    assert [each.freq_hz for each in alone.signal_records()] == approx([path[0]] * 2, abs=0.5)
+    results = tracked(samples + np.exp(2j * np.pi * (path[0] + 50) / N * np.arange(len(samples))))
+    assert sorted(ends(results)["mean_freq_hz"]) == approx([path[0], path[0] + 50], abs=0.1)
+    assert [each.freq_hz for each in results.signal_records()] == approx([path[0] + 50] * 2, abs=0.1)
+
+
+def test_a_tone_on_the_edge_of_the_band_has_its_mean_on_its_own_side():
+    for seed in range(20):
+        samples = 0.25 * np.exp(-2j * np.pi * (0.5 - 0.03 / N) * np.arange(60 * N)) + noise(60 * N, seed=seed)
+        assert ends(tracked(samples))["mean_freq_hz"] == approx([0.03 - N / 2], abs=0.02)

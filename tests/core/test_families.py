@@ -97,9 +97,11 @@ def test_a_comb_is_found_that_is_too_faint_for_any_one_window():
     amplitude = np.sqrt(4 * 1.5 / N)  # 1.5 times the noise in a bin
     results = streamed(comb(23.37, range(1, 11), 80, amplitude))
     assert not results.order[:4].any()
-    (signal,) = ends(results.signal_records())
+    *first_members, signal = ends(results.signal_records())
     assert (signal.kind, signal.fundamental_hz) == ("harmonic", approx(23.37, abs=0.01))
-    assert np.median(results.order[100:]) == 10
+    assert all(each.kind == "tone" and each.end_s < signal.start_s + 5 for each in first_members)
+    assert signal.tracks == 10
+    assert results.order[100:].mean() > 8  # each member is missed in a sixth of windows, over many combs
 
 
 def test_a_tone_that_gains_harmonics_goes_on_as_a_family_and_then_alone():

@@ -108,19 +108,20 @@ def _is_time(value: Any) -> bool:
 
 
 def _fitted_to_length(settings: Settings, info: StreamInfo, length: int, whole: bool) -> Settings:
+    name = info.name if info.first_length is None else f"the first readable file of {info.name}"
     if length < MIN_WINDOW:
         raise SourceError(
-            f"{info.name} holds {length or 'no'} samples, and a window needs at least {MIN_WINDOW}: "
+            f"{name} holds {length or 'no'} samples, and a window needs at least {MIN_WINDOW}: "
             "check the input and its --format"
         )
     if settings.window is not None and settings.window > length:
         raise SourceError(
-            f"{info.name} holds {length:,} samples, fewer than the window of {settings.window:,}: "
+            f"{name} holds {length:,} samples, fewer than the window of {settings.window:,}: "
             "give a shorter --window, or --window all"
         )
     if whole and length > MAX_WINDOW:
         raise SourceError(
-            f"{info.name} is too long for --window all, which takes up to {MAX_WINDOW:,} samples: "
+            f"{name} is too long for --window all, which takes up to {MAX_WINDOW:,} samples: "
             "give a number of samples or a time"
         )
     default = settings.for_stream(info.real, info.center_hz).window

@@ -114,7 +114,7 @@ def test_emit_changes_writes_a_window_when_a_signal_starts_or_ends(ordertrack, t
     [
         ("missing.cf32", "does not exist"),
         ("empty.cf32", "is empty"),
-        (".", "empty.cf32 is empty"),  # the first of the folder's history
+        (".", "the first readable file of"),  # which is tiny.cf32
         ("tiny.cf32", "at least 8"),
         ("tone.cf32 --window 20000", "fewer than the window"),
         ("tone.cf32 --format cf33", "cf33"),

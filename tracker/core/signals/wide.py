@@ -172,8 +172,8 @@ def _take_over_tones(wides: Wides, wide: Wide) -> None:
 def _start(wides: Wides, wide: Wide, novel: int) -> None:
     wide.entry = open_entry(wides.ledger, WIDE)
     entry = wides.ledger.entries[wide.entry]
+    entry.start_s, entry.novel = wide.start_s, novel
     _describe(wides, wide, entry)
-    entry.novel = novel
     publish(wides.ledger, wide.entry, False)
 
 

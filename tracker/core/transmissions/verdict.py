@@ -85,7 +85,7 @@ def _is_modulated(
     followed, beside_strongest, in_families = _followed_shares(stretch, group, bins)
     # What a sweep smears beside its line is that line's, up to the share that would be a continuum.
     is_one_line = strongest + min(between, tuning.SIDEBANDS) > tuning.ONE_LINE and beside_strongest < 0.5
-    fills_its_core = group.high - group.low > tuning.LEAST_SWEEP and np.ptp(centres) > width / 2
+    fills_its_core = group.high - group.low > tuning.LEAST_SWEEP and np.ptp(centres) > 2 * width / 3
     is_one_sweep = goes_to_and_fro and is_one_line and fills_its_core
     if followed > 0.5 and between < tuning.CONTINUUM * max(1.2 * followed, 1.0) and not is_one_sweep:
         return False
