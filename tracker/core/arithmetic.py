@@ -67,6 +67,14 @@ def fill(target: Floats, value: float) -> None:
         target[i] = value
 
 
+@inlined
+def sum_of(values: Floats) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i]
+    return total
+
+
 @kernel
 def greatest(values: Floats) -> float:
     """Positive floats order as their bits do, and a maximum of integers vectorises."""

@@ -5,9 +5,10 @@ import math
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from tracker.core.arithmetic import sum_of
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats, State
-from tracker.core.signals.spectrogram import Spectrogram, point_at, total
+from tracker.core.signals.spectrogram import Spectrogram, point_at
 from tracker.core.signals.tuning import GROUND_BINS, HANN_BINS, HIDDEN_SIGMAS
 
 OFF, LEARNING, WATCHING = range(3)
@@ -77,7 +78,7 @@ def judge(novelty: Novelty, is_wide: bool, low_hz: float, high_hz: float, power:
         for i in range(start, stop):
             usual[i] = max(usual[i], power)
         return USUAL
-    most = max(novelty.wides[(start + stop) // 2], total(novelty.spectrum[start:stop])) if is_wide else 0.0
+    most = max(novelty.wides[(start + stop) // 2], sum_of(novelty.spectrum[start:stop])) if is_wide else 0.0
     for i in range(start, start if is_wide else stop):
         most = max(most, novelty.tones[i])
     return NOVEL if power >= max(novelty.growth * most, novelty.least) else USUAL

@@ -57,14 +57,6 @@ def point_at(gram: Spectrogram, freq_hz: float) -> float:
     return (freq_hz - gram.first_hz) / gram.point_hz
 
 
-@inlined
-def total(values: Floats) -> float:
-    result = 0.0
-    for i in range(len(values)):
-        result += values[i]
-    return result
-
-
 @kernel
 def take_look(gram: Spectrogram, re: Floats, im: Floats) -> None:
     fourier, power, points = gram.fourier, gram.power, gram.points

@@ -4,14 +4,13 @@ from typing import Annotated
 
 import numpy as np
 
-from tracker.core.arithmetic import count_above
+from tracker.core.arithmetic import count_above, sum_of
 from tracker.core.jit.compile import kernel
 from tracker.core.jit.state import Floats, State, copy_row
 from tracker.core.report import Report, write_event
 from tracker.core.signals import tuning
 from tracker.core.signals.ledger import NO_ID, NONE, TONE, Entries, open_entry, publish
 from tracker.core.signals.novelty import NOVEL
-from tracker.core.signals.spectrogram import total
 from tracker.core.signals.tone import Trail, describe_tone_signal, is_outshone, judge_line
 from tracker.core.signals.wide import Wides, find_origin, is_heard_at, is_in_open_band, is_its_carrier
 from tracker.core.tracks.memory import Track
@@ -81,7 +80,7 @@ def watch_power(waiting: Waiting, time_s: float, hop_s: float, in_steady_lines: 
     if not frames.count:
         return
     over = power_between(frames, -np.inf, np.inf, max(frames.count - frames.counted, tuning.LEAST_FRAMES))
-    floor = total(frames.floor)
+    floor = sum_of(frames.floor)
     power, usual = over + floor, min(waiting.usual_power, over + floor)
     if (time_s - waiting.rise_s) * waiting.report.bin_hz > 1.0:
         waiting.rise = 0.0

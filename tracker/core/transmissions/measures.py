@@ -8,21 +8,13 @@ import math
 
 import numpy as np
 
-from tracker.core.arithmetic import copy_floats, greatest
+from tracker.core.arithmetic import copy_floats, greatest, sum_of
 from tracker.core.jit.compile import entry, inlined
 from tracker.core.jit.state import Floats, Floats2D
 from tracker.core.transmissions.tuning import CONSTANT, CONSTANT_FRAMES, LIVELY
 
 _NEIGHBOURS, _RANK_OF_NOISE = 9, 0.38
 """The third least of nine points passes between lines five points apart. Of noise, it is that of the mean."""
-
-
-@inlined
-def _sum(values: Floats) -> float:
-    total = 0.0
-    for i in range(len(values)):
-        total += values[i]
-    return total
 
 
 @inlined
@@ -38,7 +30,7 @@ def _place_of(spectrum: Floats, amount: float) -> float:
 @entry
 def band_holding(spectrum: Floats, share: float) -> tuple[float, float]:
     """The edges between which that share of the power lies. Point k reaches from k to k + 1."""
-    half = _sum(spectrum) / 2
+    half = sum_of(spectrum) / 2
     return _place_of(spectrum, half * (1 - share)), _place_of(spectrum, half * (1 + share))
 
 
@@ -60,7 +52,7 @@ def has_constant_envelope(power: Floats2D, first: int, stop: int, low: int, high
     of_sum = of_bins = size = 0.0
     for t in range(first + step, stop, step):
         now, before = power[t][low:high], power[t - step][low:high]
-        total, earlier = _sum(now), _sum(before)
+        total, earlier = sum_of(now), sum_of(before)
         scale = 1 / (total + earlier + 1e-300)
         change, pairs = ((total - earlier) * scale) ** 2, pairs + 1
         if change < 0.25:
@@ -127,7 +119,7 @@ def line_shares(fine: Floats2D, step: int) -> tuple[float, float]:
             between += stride * max(third, 0.0) / _RANK_OF_NOISE
         for k in range(points - 2):
             peak = max(peak, look[k] + look[k + 1] + look[k + 2])
-        strongest, total = strongest + peak, total + _sum(look)
+        strongest, total = strongest + peak, total + sum_of(look)
     total = max(total, strongest, 1e-300)
     return between / total, strongest / total
 
